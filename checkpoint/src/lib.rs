@@ -1,0 +1,1 @@
+//! Snapshot and restore any structure, Rc and Arc aliasing included.

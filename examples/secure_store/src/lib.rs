@@ -1,0 +1,1 @@
+//! A store for clients of several privilege levels, proved not to leak.

@@ -1,0 +1,1 @@
+//! Information-flow labels that cost nothing at run time.

@@ -1,0 +1,1 @@
+//! NetBricks-style packet pipelines with a protection domain per stage.

@@ -1,0 +1,1 @@
+//! Protection domains and remote references that contain panics.

@@ -1,0 +1,1 @@
+//! Shows that labelled data never reaches a lower channel.
