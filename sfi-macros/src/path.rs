@@ -1,0 +1,23 @@
+//! Finds the name under which the crate being compiled knows `sfi`.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use quote::format_ident;
+
+/// The path of the `sfi` crate, also when the manifest renames it.
+pub(crate) fn sfi() -> syn::Path {
+    static NAME: OnceLock<String> = OnceLock::new();
+    let name = NAME.get_or_init(|| renamed().unwrap_or_else(|| "sfi".to_owned()));
+    let name = format_ident!("{name}");
+    syn::parse_quote!(::#name)
+}
+
+/// A macro runs inside rustc, to which cargo passes `--extern NAME=DIR/libsfi-HASH.rlib`.
+fn renamed() -> Option<String> {
+    std::env::args_os().find_map(|argument| {
+        let (name, library) = argument.to_str()?.split_once('=')?;
+        let file = Path::new(library).file_name()?.to_str()?;
+        file.starts_with("libsfi-").then(|| name.to_owned())
+    })
+}

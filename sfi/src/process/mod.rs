@@ -1,0 +1,1 @@
+//! Domains that run in a child process.
