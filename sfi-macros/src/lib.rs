@@ -6,7 +6,11 @@ mod preempt;
 
 use proc_macro::TokenStream;
 
-/// Adds safe points to a function's entry and loops.
+/// Adds safe points to a function's entry, and to each turn of its loops.
+///
+/// On an `impl` block, a trait or an inline module, it does so for every function inside. It
+/// leaves out `const` code, functions with a foreign ABI, and loops written inside a macro call.
+/// The front page of `sfi::deadline` has an example.
 #[cfg(feature = "deadline")]
 #[proc_macro_attribute]
 pub fn preemptible(args: TokenStream, item: TokenStream) -> TokenStream {

@@ -1,0 +1,60 @@
+//! Waiting for a prompt answer without going to sleep.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+use std::{hint, thread};
+
+/// A microsecond or two, which is enough for a peer that is running on another core.
+const SPINS: u32 = 64;
+
+/// Longer than a sleeping peer takes to wake, or two sleepers would never return to spinning.
+const LIMIT: Duration = Duration::from_micros(100);
+
+/// On a busy machine a yield can lose a whole time slice. This many waits share that cost.
+const MAX_PENALTY: u32 = 2047;
+
+static SEVERAL_CORES: LazyLock<bool> =
+    LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
+
+/// Spins, then yields, for as long as that has been paying off.
+///
+/// Each vain attempt doubles the number of waits that skip straight to sleep, so a slow peer or a
+/// busy machine wastes almost no CPU.
+#[derive(Debug, Default)]
+pub(crate) struct Patience {
+    penalty: u32,
+    waits_to_skip: u32,
+}
+
+impl Patience {
+    /// Polls for a short while. After `None`, the caller should sleep.
+    pub(crate) fn wait<T>(&mut self, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+        if self.waits_to_skip > 0 {
+            self.waits_to_skip -= 1;
+            return poll();
+        }
+        for _ in 0..if *SEVERAL_CORES { SPINS } else { 1 } {
+            if let Some(answer) = poll() {
+                return self.paid_off(answer);
+            }
+            hint::spin_loop();
+        }
+        let start = Instant::now();
+        loop {
+            thread::yield_now();
+            if start.elapsed() > LIMIT {
+                self.penalty = (2 * self.penalty + 1).min(MAX_PENALTY);
+                self.waits_to_skip = self.penalty;
+                return poll();
+            }
+            if let Some(answer) = poll() {
+                return self.paid_off(answer);
+            }
+        }
+    }
+
+    fn paid_off<T>(&mut self, answer: T) -> Option<T> {
+        self.penalty = self.penalty.saturating_sub(1);
+        Some(answer)
+    }
+}
