@@ -1,1 +1,39 @@
-//! The macros of beyond-ifc.
+//! The macros of `beyond-ifc`. Use them through that crate.
+
+mod attr;
+mod fields;
+mod function;
+mod root;
+mod track;
+
+use proc_macro::TokenStream;
+
+/// Processes the `#[label(..)]` and `#[channel(..)]` attributes inside a function, impl, trait,
+/// struct, enum or inline module.
+#[proc_macro_attribute]
+pub fn track(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    track::expand(arguments.into(), item.into()).into()
+}
+
+/// Labels a function's result. Inside [`macro@track`], it also labels a `let`, a parameter or a
+/// field.
+#[proc_macro_attribute]
+pub fn label(names: TokenStream, item: TokenStream) -> TokenStream {
+    track::expand_function("label", names.into(), item.into()).into()
+}
+
+/// Makes a function a channel that accepts data up to the given label.
+#[proc_macro_attribute]
+pub fn channel(names: TokenStream, item: TokenStream) -> TokenStream {
+    track::expand_function("channel", names.into(), item.into()).into()
+}
+
+/// Checks a list of labels, and gives it as a string.
+#[doc(hidden)]
+#[proc_macro]
+pub fn names(names: TokenStream) -> TokenStream {
+    match attr::Names::parse(names.into(), proc_macro2::Span::call_site()) {
+        Ok(names) => quote::quote!(#names).into(),
+        Err(error) => error.into_compile_error().into(),
+    }
+}
