@@ -36,6 +36,8 @@ pub struct Outcome {
     pub doubts: Vec<Doubt>,
     /// Whether any label was reached.
     pub labelled: bool,
+    /// Further lines for the reader, printed under the verdict.
+    pub notes: Vec<String>,
 }
 
 impl Outcome {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::{BlockId, Cfg, Data, DataId, FuncId, GlobalId, LocId, Origin, ValueId};
+use super::{BlockId, Cfg, Data, DataId, FuncId, GlobalId, LayoutId, LocId, Origin, ValueId};
 use crate::policy::{ChannelId, Label};
 
 /// The code of one function.
@@ -207,6 +207,8 @@ pub enum Op {
         mark: Mark,
         address: Operand,
         size: u64,
+        /// Their type, where it is known.
+        layout: Option<LayoutId>,
     },
     /// Until this function ends, its callees included, the built-in channels also accept this
     /// label, and input carries it.

@@ -6,6 +6,8 @@
 
 mod body;
 mod cfg;
+mod edit;
+mod layout;
 mod location;
 mod print;
 
@@ -16,6 +18,7 @@ use elsa::FrozenVec;
 pub use body::*;
 pub(crate) use cfg::post_order;
 pub use cfg::{Cfg, Dominators, Loop, Loops};
+pub use layout::{Field, Layout, Shape, Variant};
 pub use location::{File, Location, Origin, Position};
 
 use crate::policy::External;
@@ -44,6 +47,8 @@ ids! {
     LocId,
     /// A source [`File`] of the [`Module`].
     FileId,
+    /// A type's [`Layout`] in the [`Module`].
+    LayoutId,
     /// A block of one [`Body`].
     BlockId,
     /// A parameter or an instruction's result in one [`Body`]. Parameters come first.
@@ -153,6 +158,12 @@ pub trait Source {
     fn body(&mut self, module: &Module, id: FuncId) -> Option<Body>;
     /// Reads a global.
     fn global(&mut self, module: &Module, id: GlobalId) -> Global;
+    /// Finds an exported function by its path.
+    fn find(&mut self, module: &Module, path: &str) -> Option<FuncId>;
+    /// Reads a type's layout.
+    fn layout(&mut self, module: &Module, id: LayoutId) -> Layout;
+    /// Reads a function's generic type arguments.
+    fn type_arguments(&mut self, module: &Module, id: FuncId) -> Vec<LayoutId>;
 }
 
 #[derive(Default)]
@@ -172,6 +183,7 @@ pub struct Module {
     pub used: Vec<GlobalId>,
     functions: FrozenVec<Box<FunctionSlot>>,
     globals: FrozenVec<Box<OnceCell<Global>>>,
+    layouts: FrozenVec<Box<OnceCell<Layout>>>,
     locations: RefCell<Vec<Location>>,
     files: FrozenVec<Box<File>>,
     source: OnceCell<RefCell<Box<dyn Source>>>,
@@ -191,6 +203,11 @@ impl Module {
         }
         let slot = &self.functions[id.index()].body;
         slot.get_or_init(|| self.source().body(self, id)).as_ref()
+    }
+
+    /// The function of std with this [path](Function::path), if that is exported and not generic.
+    pub fn find(&self, path: &str) -> Option<FuncId> {
+        self.source().find(self, path)
     }
 
     /// A static or constant.

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use super::{FuncId, LocId, Module, Op, Operand, OperandKind, Terminator, Type};
+use indexmap::IndexSet;
+
+use super::{Address, FuncId, LocId, Module, Op, Operand, OperandKind, Terminator, Type};
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -23,6 +25,56 @@ impl Module {
         let mut text = String::new();
         self.write_function(&mut text, id)
             .expect("a string accepts all text");
+        text
+    }
+
+    /// The code of each function whose name contains `name`, among those that the entries or the
+    /// `#[used]` statics refer to, directly or not.
+    pub fn print_reachable(&self, name: &str) -> String {
+        let entries = self
+            .entries
+            .iter()
+            .map(|entry| Address::Function(entry.function));
+        let mut seen: IndexSet<_> = entries
+            .chain(self.used.iter().map(|&id| Address::Global(id, 0)))
+            .collect();
+        let (mut text, mut done) = (String::new(), 0);
+        while let Some(&address) = seen.get_index(done) {
+            done += 1;
+            let id = match address {
+                Address::Function(id) => id,
+                Address::Global(id, _) => {
+                    seen.extend(
+                        self.global(id)
+                            .init
+                            .iter()
+                            .flat_map(|data| &data.relocations)
+                            .map(|to| to.1),
+                    );
+                    continue;
+                }
+            };
+            if self.function(id).name.contains(name) {
+                text += &self.print(id);
+            }
+            let mut visit = |operand: &Operand| match operand.kind {
+                OperandKind::Function(id) => drop(seen.insert(Address::Function(id))),
+                OperandKind::Global(id, _) => drop(seen.insert(Address::Global(id, 0))),
+                _ => {}
+            };
+            for block in self.body(id).iter().flat_map(|body| &body.blocks) {
+                block
+                    .phis
+                    .iter()
+                    .flat_map(|phi| &phi.incoming)
+                    .for_each(|edge| visit(&edge.1));
+                block
+                    .insts
+                    .iter()
+                    .for_each(|inst| inst.op.each_operand(&mut visit));
+                block.terminator.operand().map(&mut visit);
+            }
+        }
         text
     }
 

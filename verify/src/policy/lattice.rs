@@ -49,6 +49,44 @@ impl Default for Lattice {
 }
 
 impl Lattice {
+    /// The most levels and compartments that there can be, together.
+    pub const CAPACITY: usize = 24;
+
+    pub(super) fn new(
+        levels: Option<Vec<String>>,
+        compartments: Vec<String>,
+    ) -> Result<Self, String> {
+        let levels = levels.unwrap_or(Self::default().levels);
+        let all = [&levels[..], &compartments].concat();
+        if levels.len() < 2 {
+            return Err("`levels` needs at least two names, lowest first".into());
+        } else if all.len() > Self::CAPACITY {
+            return Err(format!(
+                "there can be at most {} levels and compartments together",
+                Self::CAPACITY
+            ));
+        }
+        for (index, name) in all.iter().enumerate() {
+            let is_word = name.starts_with(char::is_alphabetic)
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_".contains(c));
+            let problem = match &**name {
+                _ if !is_word => "must be a word of letters, digits, `-` and `_`",
+                _ if all[..index].contains(name) => "is listed twice",
+                "trusted" | "untrusted" => "is built in",
+                "public" | "non-secret" if index > 0 => "can only be the lowest level",
+                "secret" if index == 0 => "cannot be the lowest level",
+                _ => continue,
+            };
+            return Err(format!("the label `{name}` {problem}"));
+        }
+        Ok(Self {
+            levels,
+            compartments,
+        })
+    }
+
     fn level(rank: usize) -> Label {
         Label(((1 << rank) - 1) << 1)
     }

@@ -2,8 +2,10 @@
 
 mod external;
 mod lattice;
+mod manifest;
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 
 pub use external::{Buffer, Effect, External, Length, Returns, Sink};
 pub use lattice::{Label, Lattice};
@@ -57,11 +59,26 @@ pub struct Channel {
     pub bound: Label,
 }
 
+/// What the manifest says that a function is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its result has this label.
+    Source(Label),
+    /// It is a channel with this bound.
+    Channel(Label),
+    /// It is foreign, and only computes with its arguments and what they point to.
+    Pure,
+}
+
 /// The rules for one program.
 #[derive(Clone, Debug)]
 pub struct Policy {
     /// The labels.
     pub lattice: Lattice,
+    /// The functions that the manifest names, by path.
+    pub roles: Vec<(String, Role)>,
+    /// Where the manifest says that SMACK is.
+    pub smack: Option<PathBuf>,
     /// Grows as code with `#[ifc::channel]` is read.
     channels: RefCell<Vec<Channel>>,
 }
@@ -74,6 +91,8 @@ impl Default for Policy {
         };
         Self {
             lattice: Lattice::default(),
+            roles: Vec::new(),
+            smack: None,
             channels: RefCell::new(BUILT_IN.map(channel).into()),
         }
     }
@@ -83,6 +102,19 @@ impl Policy {
     /// The highest label that a channel accepts.
     pub fn bound(&self, channel: ChannelId) -> Label {
         self.channels.borrow()[channel.0 as usize].bound
+    }
+
+    /// The channel with this name and bound.
+    pub(crate) fn add_channel(&self, name: String, bound: Label) -> ChannelId {
+        let (mut channels, channel) = (self.channels.borrow_mut(), Channel { name, bound });
+        let index = channels
+            .iter()
+            .position(|known| *known == channel)
+            .unwrap_or_else(|| {
+                channels.push(channel);
+                channels.len() - 1
+            });
+        ChannelId(index as u32)
     }
 
     /// A channel's name and bound.

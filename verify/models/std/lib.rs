@@ -1,0 +1,3 @@
+//! std, as the program under analysis sees it.
+
+pub use std::*;

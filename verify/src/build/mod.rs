@@ -1,0 +1,297 @@
+//! Compiles the user's packages to bitcode, in a target directory of our own.
+//!
+//! Cargo runs this executable as its wrapper around rustc ([`wrapper`]), and rustc runs it as its
+//! linker ([`linker`]). No machine code is made, except for build scripts and macros.
+
+mod linker;
+mod models;
+mod selection;
+mod toolchain;
+mod wrapper;
+
+use std::io::{BufRead, BufReader, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, Message, Metadata, Package};
+
+pub use self::selection::Selection;
+pub use self::toolchain::Toolchain;
+use crate::ir::Origin;
+
+/// What a [`Program`] is, as far as its entries go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A binary, an example or a test.
+    Executable,
+    /// A library.
+    Library,
+}
+
+/// The bitcode of one target.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The target's name.
+    pub name: String,
+    /// `bin`, `lib`, `example`, `test` or `bench`.
+    pub target: String,
+    /// Whether it is built with its tests.
+    pub is_test: bool,
+    /// Its package's name.
+    pub package: String,
+    /// How it is entered.
+    pub kind: Kind,
+    /// Its own code.
+    pub objects: Vec<PathBuf>,
+    /// Its dependencies, and our models.
+    pub libraries: Vec<PathBuf>,
+    /// The libraries of std.
+    pub standard: Vec<PathBuf>,
+    /// Whose code lies under each folder. The nearest folder counts.
+    pub folders: Vec<(PathBuf, Origin)>,
+    /// The workspace's root.
+    pub root: PathBuf,
+}
+
+/// Does the job of the wrapper or the linker, if this process was started as one.
+pub fn run_as_tool() -> Option<Result<ExitCode>> {
+    if std::env::var_os(linker::ROLE).is_some() {
+        return Some(linker::run());
+    }
+    // A build script or a test that runs `cargo ifc` itself inherits the variable.
+    let is_command = std::env::args_os()
+        .nth(1)
+        .is_none_or(|first| first == "ifc");
+    std::env::var_os(wrapper::MODELS)
+        .filter(|_| !is_command)
+        .map(|models| wrapper::run(Path::new(&models)))
+}
+
+/// The user's workspace, and the compiler that builds it.
+pub struct Workspace {
+    /// What cargo says about its members.
+    pub metadata: Metadata,
+    /// The compiler.
+    pub toolchain: Toolchain,
+    /// Our own target directory.
+    pub directory: PathBuf,
+}
+
+/// What one run of cargo gave.
+#[derive(Default)]
+struct Built {
+    artifacts: Vec<Artifact>,
+    errors: String,
+    succeeded: bool,
+}
+
+impl Workspace {
+    /// Asks cargo about the workspace.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or its toolchain cannot be used.
+    pub fn find(selection: &Selection) -> Result<Self> {
+        let mut command = cargo_metadata::MetadataCommand::new();
+        let metadata = command
+            .no_deps()
+            .other_options(selection.manifest_arguments())
+            .exec()?;
+        let toolchain = Toolchain::find()?;
+        let target = selection
+            .target_dir
+            .clone()
+            .unwrap_or_else(|| metadata.target_directory.clone().into());
+        let directory = std::path::absolute(target)?
+            .join("ifc")
+            .join(models::stamp(&toolchain));
+        Ok(Self {
+            metadata,
+            toolchain,
+            directory,
+        })
+    }
+
+    /// A member of the workspace.
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.metadata
+            .packages
+            .iter()
+            .find(|package| *package.name == name)
+    }
+
+    /// Builds the selected targets.
+    ///
+    /// # Errors
+    ///
+    /// If they do not compile. rustc's messages have then been printed.
+    pub fn build(&self, selection: &Selection) -> Result<Vec<Program>> {
+        let mut models = models::Models::build(&self.toolchain, &self.directory, true)?;
+        let mut built = self.cargo(selection, &models)?;
+        if !built.succeeded && models::may_be_at_fault(&built.errors) {
+            // The program uses more of an API than our model of it has. The real code will do.
+            models = models::Models::build(&self.toolchain, &self.directory.join("plain"), false)?;
+            built = self.cargo(selection, &models)?;
+        }
+        eprint!("{}", built.errors);
+        ensure!(built.succeeded, "the program does not compile");
+
+        let for_target = models.target_directory.join(&self.toolchain.host);
+        let mut folders = vec![
+            (self.toolchain.sysroot.clone(), Origin::Std),
+            (self.directory.clone(), Origin::Dependency),
+            (models.folder.clone(), Origin::Std),
+        ];
+        built.artifacts.retain(|artifact| {
+            artifact
+                .filenames
+                .iter()
+                .all(|file| file.starts_with(&for_target))
+        });
+        folders.extend(built.artifacts.iter().filter_map(folder));
+        folders.sort();
+        folders.dedup();
+        let all: Vec<PathBuf> = built
+            .artifacts
+            .iter()
+            .filter_map(archive)
+            .chain([models.library])
+            .collect();
+
+        let packages = selection.packages(&self.metadata);
+        let mut programs = Vec::new();
+        for artifact in &built.artifacts {
+            let Some(package) = packages
+                .iter()
+                .find(|package| package.id == artifact.package_id)
+            else {
+                continue;
+            };
+            let Some(target) = selection.selects(artifact) else {
+                continue;
+            };
+            let mut program = Program {
+                name: artifact.target.name.clone(),
+                target: target.into(),
+                is_test: artifact.profile.test,
+                package: package.name.to_string(),
+                kind: if artifact.executable.is_some() {
+                    Kind::Executable
+                } else {
+                    Kind::Library
+                },
+                objects: Vec::new(),
+                libraries: Vec::new(),
+                standard: self.toolchain.libraries.clone(),
+                folders: folders.clone(),
+                root: self.metadata.workspace_root.clone().into(),
+            };
+            if let Some(own) = archive(artifact) {
+                program.libraries = all
+                    .iter()
+                    .filter(|&library| *library != own)
+                    .cloned()
+                    .collect();
+                program.objects.push(own);
+            } else {
+                let output = artifact.executable.as_ref().or(artifact.filenames.first());
+                let link = linker::Link::read(output.context("cargo built no file")?.as_ref())?;
+                program.objects = link.objects;
+                let is_standard =
+                    |library: &PathBuf| library.starts_with(&self.toolchain.library_folder);
+                (program.standard, program.libraries) =
+                    link.libraries.into_iter().partition(is_standard);
+                program.libraries.extend(
+                    all.last()
+                        .filter(|&models| !program.libraries.contains(models))
+                        .cloned(),
+                );
+            }
+            programs.push(program);
+        }
+        programs.sort_by_cached_key(|program| {
+            (
+                program.package.clone(),
+                program.is_test,
+                program.kind != Kind::Library,
+                program.target.clone(),
+                program.name.clone(),
+            )
+        });
+        if programs.is_empty() {
+            bail!("no target was selected");
+        }
+        Ok(programs)
+    }
+
+    fn cargo(&self, selection: &Selection, models: &models::Models) -> Result<Built> {
+        let coloured = std::io::stderr().is_terminal();
+        let mut child = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+            .args([
+                "build",
+                "--target",
+                &self.toolchain.host,
+                "--message-format",
+            ])
+            .arg(if coloured {
+                "json-diagnostic-rendered-ansi"
+            } else {
+                "json"
+            })
+            .arg("--target-dir")
+            .arg(&models.target_directory)
+            .args(selection.arguments())
+            .env("CARGO_BUILD_BUILD_DIR", &models.target_directory)
+            .env("CARGO_INCREMENTAL", "0")
+            .env("RUSTC_WRAPPER", std::env::current_exe()?)
+            .env(wrapper::MODELS, &models.folder)
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot run cargo")?;
+        let mut built = Built::default();
+        for line in BufReader::new(child.stdout.take().context("cargo has no output")?).split(b'\n')
+        {
+            // Macros may print lines of their own.
+            match serde_json::from_slice(&line?) {
+                Ok(Message::CompilerArtifact(artifact)) => built.artifacts.push(artifact),
+                Ok(Message::CompilerMessage(found))
+                    if matches!(
+                        found.message.level,
+                        DiagnosticLevel::Error | DiagnosticLevel::Ice
+                    ) =>
+                {
+                    built.errors.extend(found.message.rendered);
+                }
+                _ => {}
+            }
+        }
+        built.succeeded = child.wait()?.success();
+        Ok(built)
+    }
+}
+
+/// The artifact's file, if it is one that rustc writes without a linker.
+fn archive(artifact: &Artifact) -> Option<PathBuf> {
+    let find = |extension| {
+        artifact
+            .filenames
+            .iter()
+            .find(|file| file.extension() == Some(extension))
+    };
+    find("rlib").or(find("a")).map(Into::into)
+}
+
+fn folder(artifact: &Artifact) -> Option<(PathBuf, Origin)> {
+    let package = artifact.manifest_path.parent()?;
+    Some(
+        if artifact.target.name == "ifc" && artifact.package_id.repr.contains("beyond-ifc") {
+            (package.join("src").into(), Origin::Std)
+        } else if artifact.package_id.repr.starts_with("path+") {
+            (package.into(), Origin::User)
+        } else {
+            (package.into(), Origin::Dependency)
+        },
+    )
+}

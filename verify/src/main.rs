@@ -1,0 +1,5 @@
+//! `cargo ifc`.
+
+fn main() -> std::process::ExitCode {
+    cargo_ifc::cli::main()
+}
