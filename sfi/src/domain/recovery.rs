@@ -1,0 +1,180 @@
+//! What a domain does about a fault.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use super::Step;
+use super::core::{Condition, Core, State};
+use crate::context::Context;
+use crate::fault::Fault;
+use crate::object::{Hold, Object, flag};
+use crate::{Error, Stop};
+
+/// How many faults a domain remembers.
+const LOG_LENGTH: usize = 64;
+
+/// What a fault has left in doubt.
+pub(crate) enum Damage {
+    /// Nothing: the call was undone.
+    None,
+    /// Nothing new: a recovery function failed again.
+    Unrepaired,
+    /// Every object that is not transactional, since they may share state.
+    Table,
+    /// Something that cannot be put right, for this reason.
+    Irreversible(String),
+}
+
+impl State {
+    fn log(&mut self, fault: &Arc<Fault>) {
+        if self.log.len() == LOG_LENGTH {
+            self.log.pop_front();
+        }
+        self.log.push_back(fault.clone());
+        self.stats.faults += 1;
+    }
+
+    /// Decides how far recovery goes, and changes the domain's condition to match.
+    fn judge(&mut self, fault: &Arc<Fault>, damage: Damage) -> (Step, Error) {
+        let since = fault.time;
+        let verdict = self.supervisor.as_mut().map(|it| it.judge(since));
+        let reason = match (damage, &verdict) {
+            (Damage::Irreversible(reason), _) => reason,
+            (_, Some(verdict)) if verdict.step == Step::Stop => verdict.describe(),
+            _ => {
+                let pause = verdict.as_ref().and_then(|verdict| verdict.pause);
+                if let (Some(pause), false) = (pause, self.is_stopped()) {
+                    self.move_to(Condition::BackingOff { since, pause });
+                }
+                let step = verdict.map_or(Step::Undo, |verdict| verdict.step);
+                return (step, Error::Fault(fault.clone()));
+            }
+        };
+        let fault = fault.clone();
+        let stop = Arc::new(Stop { fault, reason });
+        if !self.is_stopped() {
+            let stop = stop.clone();
+            self.move_to(Condition::Stopped { since, stop });
+        }
+        (Step::Stop, Error::Stopped(stop))
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        matches!(self.condition, Condition::Stopped { .. })
+    }
+
+    /// Raises the orders of a step on the objects that it concerns, and returns those.
+    fn give_orders(&mut self, step: Step, clears_table: bool) -> Vec<Arc<Object>> {
+        let (plain, transactional) = match step {
+            Step::Undo => (0, 0),
+            Step::Restore => (0, flag::RESTORE),
+            Step::Rebuild => (flag::CONDEMNED, flag::CONDEMNED),
+            Step::Fallback => (flag::FALL_BACK, flag::FALL_BACK),
+            Step::Stop => (flag::CONDEMNED, 0),
+        };
+        let plain = plain | if clears_table { flag::CONDEMNED } else { 0 };
+        self.epoch += u64::from(plain & flag::CONDEMNED != 0);
+        let mut objects = Vec::new();
+        for (table, orders) in [(&self.plain, plain), (&self.transactional, transactional)] {
+            if orders == 0 {
+                continue;
+            }
+            for object in table.values().filter_map(Weak::upgrade) {
+                // A recovery function that outlives a fault of its own making keeps its result.
+                let spared = if object.is_rebuilding_here() { flag::CONDEMNED } else { 0 };
+                object.gate.raise(orders & !spared);
+                objects.push(object);
+            }
+        }
+        objects
+    }
+}
+
+impl Core {
+    /// Logs a fault that calls for no recovery.
+    pub(crate) fn record(&self, fault: Fault) -> Arc<Fault> {
+        let fault = Arc::new(fault);
+        self.state.lock().log(&fault);
+        trace(&fault);
+        fault
+    }
+
+    /// Counts a recovery that took `down`.
+    pub(crate) fn recovered(&self, down: Duration) {
+        let mut state = self.state.lock();
+        state.stats.recoveries += 1;
+        state.stats.time_down += down;
+    }
+
+    /// Logs a fault and recovers from it. `hold` is that of the object in which it happened.
+    pub(crate) fn recover(&self, fault: Fault, damage: Damage, hold: Option<Hold<'_>>) -> Error {
+        let fault = Arc::new(fault);
+        let clears_table = matches!(damage, Damage::Table);
+        let is_repairable = !matches!(damage, Damage::Unrepaired);
+        let (step, error, objects) = self.update(|state| {
+            state.log(&fault);
+            let (step, error) = state.judge(&fault, damage);
+            (step, error, state.give_orders(step, clears_table))
+        });
+        let own = hold.as_ref().map(Hold::object);
+        hold.into_iter().for_each(Hold::let_go);
+        let rebuilt = sweep(&objects);
+        own.into_iter().for_each(Object::attend);
+        if rebuilt && is_repairable && step != Step::Stop {
+            self.recovered(fault.time.elapsed());
+        }
+        trace(&fault);
+        error
+    }
+
+    /// Like [`Self::recover`], for a caller that holds nothing else. If the caller's own deadline
+    /// is what cut the call short, the unwinding goes on from here.
+    pub(crate) fn fail(&self, fault: Fault, damage: Damage, hold: Option<Hold<'_>>) -> Error {
+        let error = self.recover(fault, damage, hold);
+        Context::current().safe_point();
+        error
+    }
+}
+
+/// Carries out the orders of the idle objects, and leaves the others' to their holders. Returns
+/// false if a recovery function panicked.
+pub(super) fn sweep(objects: &[Arc<Object>]) -> bool {
+    // All the old states go before a new one is made, since it may need what they held.
+    for object in objects {
+        if object.gate.flags() & flag::LENT != 0 {
+            object.wake_borrowers();
+        }
+        if let Some(mut hold) = object.hold_or_notify() {
+            hold.settle();
+        }
+    }
+    let mut rebuilt = true;
+    for object in objects {
+        if object.gate.flags() & flag::EMPTY != 0
+            && let Some(mut hold) = object.hold_or_notify()
+        {
+            hold.settle();
+            rebuilt &= hold.rebuild_early();
+        }
+    }
+    rebuilt
+}
+
+#[cfg(feature = "tracing")]
+fn trace(fault: &Fault) {
+    // A subscriber that panics must not unwind through a recovery.
+    drop(std::panic::catch_unwind(|| {
+        tracing::error!(
+            target: "sfi",
+            domain = %fault.call.domain,
+            domain_name = fault.call.domain_name.as_deref(),
+            interface = fault.call.interface,
+            method = fault.call.method,
+            location = fault.location.as_ref().map(tracing::field::display),
+            "{fault}"
+        );
+    }));
+}
+
+#[cfg(not(feature = "tracing"))]
+fn trace(_: &Fault) {}

@@ -1,0 +1,48 @@
+//! An asymmetric fence: free for the side that runs on every call, costly for the rare side.
+//!
+//! When one thread stores, calls [`light`] and loads, while another stores, calls [`heavy`] and
+//! loads, at least one of them sees the other's store. That holds only if [`is_asymmetric`];
+//! otherwise the first thread needs a full fence.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::primitive::fence;
+
+#[inline(always)]
+pub(super) fn light() {
+    if cfg!(loom) {
+        fence(SeqCst);
+    } else {
+        std::sync::atomic::compiler_fence(SeqCst);
+    }
+}
+
+pub(super) fn heavy() {
+    fence(SeqCst);
+    #[cfg(all(target_os = "linux", not(loom), not(miri)))]
+    if is_asymmetric() && !membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED) {
+        // Only a system-call filter installed since registration can do this. Going on would
+        // let two threads into one object.
+        eprintln!("sfi::sync needs membarrier(2), which is no longer allowed in this process");
+        std::process::abort();
+    }
+}
+
+pub(super) fn is_asymmetric() -> bool {
+    #[cfg(all(target_os = "linux", not(loom), not(miri)))]
+    {
+        static REGISTERED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+        *REGISTERED.get_or_init(|| membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED))
+    }
+    #[cfg(not(all(target_os = "linux", not(loom), not(miri))))]
+    {
+        cfg!(loom)
+    }
+}
+
+#[cfg(all(target_os = "linux", not(loom), not(miri)))]
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: the call takes three integers and touches no memory of ours.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}

@@ -1,0 +1,146 @@
+//! The panic hook, which keeps contained panics quiet and notes where they happened.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::io::Write;
+use std::panic::{self, PanicHookInfo};
+use std::sync::Once;
+
+use crate::context::Context;
+use crate::fault::Location;
+
+/// Panics nest when a destructor makes a call. Deeper than this, the oldest loses its location.
+const KEPT: usize = 8;
+
+thread_local! {
+    static NOTES: RefCell<Notes> = const { RefCell::new(Notes { notes: Vec::new(), len: 0 }) };
+}
+
+/// The panics of this thread that no domain has caught yet. The buffers past `len` are reused.
+struct Notes {
+    notes: Vec<Note>,
+    len: usize,
+}
+
+#[derive(Default)]
+struct Note {
+    payload: Option<TypeId>,
+    message: String,
+    file: String,
+    line: u32,
+    column: u32,
+}
+
+/// Puts this crate's panic hook in front of the current one.
+///
+/// The first [`Domain`](crate::Domain) does this. Call it again after you replace the hook with
+/// [`std::panic::set_hook`]. Without it panics are still contained, but they reach your hook and
+/// their errors have no location.
+///
+/// ```
+/// std::panic::set_hook(Box::new(|info| eprintln!("fatal: {info}")));
+/// sfi::chain_panic_hook();
+///
+/// let error = sfi::Domain::new().execute(|| panic!("quiet")).unwrap_err();
+/// assert!(error.fault().unwrap().location.is_some());
+/// ```
+///
+/// # Panics
+///
+/// If the thread is panicking, as `set_hook` does.
+pub fn chain_panic_hook() {
+    let previous = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !Context::current().is_in_domain() {
+            previous(info);
+        } else if will_abort(info) {
+            print_notes();
+            previous(info);
+        } else {
+            note(info);
+        }
+    }));
+}
+
+pub(crate) fn install_once() {
+    static INSTALLED: Once = Once::new();
+    if !cfg!(loom) && !std::thread::panicking() {
+        INSTALLED.call_once(chain_panic_hook);
+    }
+}
+
+fn text(payload: &(dyn Any + Send)) -> &str {
+    match payload.downcast_ref::<&str>() {
+        Some(text) => text,
+        None => payload.downcast_ref::<String>().map_or("", String::as_str),
+    }
+}
+
+/// `PanicHookInfo::can_unwind` is unstable, but `Debug` shows it. That is too slow for every
+/// panic, so a release build goes by the messages that std gives such panics.
+fn will_abort(info: &PanicHookInfo<'_>) -> bool {
+    const ABORTING: [&str; 7] = [
+        "panic in a destructor during cleanup",
+        "panic in a function that cannot unwind",
+        "unsafe precondition(s) violated",
+        "misaligned pointer dereference",
+        "null pointer dereference",
+        "trying to construct an enum from an invalid value",
+        "attempted to ",
+    ];
+    let message = text(info.payload());
+    (cfg!(debug_assertions) || ABORTING.iter().any(|start| message.starts_with(start)))
+        && !format!("{info:?}").contains("can_unwind: true")
+}
+
+/// Does nothing once the thread's locals are gone.
+fn with_notes<R>(work: impl FnOnce(&mut Notes) -> Option<R>) -> Option<R> {
+    (NOTES.try_with(|notes| work(&mut *notes.try_borrow_mut().ok()?))).ok()?
+}
+
+fn note(info: &PanicHookInfo<'_>) {
+    with_notes(|Notes { notes, len }| {
+        let location = info.location()?;
+        if *len == KEPT {
+            notes.rotate_left(1);
+            *len -= 1;
+        } else if *len == notes.len() {
+            notes.push(Note::default());
+        }
+        let note = &mut notes[*len];
+        *len += 1;
+        note.payload = Some(info.payload().type_id());
+        text(info.payload()).clone_into(&mut note.message);
+        location.file().clone_into(&mut note.file);
+        (note.line, note.column) = (location.line(), location.column());
+        Some(())
+    });
+}
+
+/// Prints the silenced panics that led to an abort.
+fn print_notes() {
+    with_notes(|Notes { notes, len }| {
+        for note in &notes[..std::mem::take(len)] {
+            let (file, line, column) = (&note.file, note.line, note.column);
+            let message = &note.message;
+            let mut stderr = std::io::stderr();
+            writeln!(stderr, "\na domain panicked at {file}:{line}:{column}:\n{message}").ok()?;
+        }
+        Some(())
+    });
+}
+
+/// Where the panic with this payload began, if the hook saw it.
+pub(crate) fn take_location(payload: &(dyn Any + Send)) -> Option<Location> {
+    let (kind, message) = (Some(payload.type_id()), text(payload));
+    with_notes(|Notes { notes, len }| {
+        let is_it = |note: &Note| note.payload == kind && note.message == message;
+        *len = notes[..*len].iter().rposition(is_it)?;
+        let note = &notes[*len];
+        Some(Location {
+            file: note.file.clone(),
+            line: note.line,
+            column: note.column,
+        })
+    })
+}
