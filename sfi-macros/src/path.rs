@@ -21,3 +21,11 @@ fn renamed() -> Option<String> {
         file.starts_with("libsfi-").then(|| name.to_owned())
     })
 }
+
+/// The value of a `crate = PATH` option, with or without quotes.
+pub(crate) fn parse(input: syn::parse::ParseStream<'_>) -> syn::Result<syn::Path> {
+    match input.parse::<Option<syn::LitStr>>()? {
+        Some(text) => text.parse(),
+        None => input.parse(),
+    }
+}

@@ -1,0 +1,9 @@
+//! The part of `#[interface]` that serves a trait from a child process.
+
+use proc_macro2::TokenStream;
+
+use crate::interface::ast::Interface;
+
+pub(crate) fn expand(_interface: &Interface) -> TokenStream {
+    TokenStream::new()
+}
