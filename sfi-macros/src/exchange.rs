@@ -30,7 +30,9 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
 
     // Only a field with a lifetime or a type parameter can hold a borrowed `&mut`.
     let lifetimes = generics.lifetimes().map(|it| &it.lifetime.ident);
-    let names: Vec<_> = lifetimes.chain(generics.type_params().map(|it| &it.ident)).collect();
+    let names: Vec<_> = lifetimes
+        .chain(generics.type_params().map(|it| &it.ident))
+        .collect();
     let (open, closed): (Vec<&Type>, Vec<&Type>) =
         (types.iter()).partition(|ty| mentions(ty, |ident| names.contains(&ident)));
     let ask = |ty: &&Type| quote_spanned!(ty.span()=> <#ty as #sfi::Exchange>::lends);
@@ -90,7 +92,9 @@ fn checked_types(input: &DeriveInput) -> syn::Result<Vec<&Type>> {
         for attr in own(&field.attrs) {
             attr.parse_nested_meta(|meta| {
                 asserted = meta.path.is_ident("assert");
-                asserted.then_some(()).ok_or_else(|| meta.error("expected `assert`"))
+                asserted
+                    .then_some(())
+                    .ok_or_else(|| meta.error("expected `assert`"))
             })?;
         }
         types.extend((!asserted).then_some(&field.ty));

@@ -79,7 +79,8 @@ impl Error {
 
     /// Whether the call ran out of time.
     pub fn is_timeout(&self) -> bool {
-        self.fault().is_some_and(|fault| fault.cause == Cause::Deadline)
+        self.fault()
+            .is_some_and(|fault| fault.cause == Cause::Deadline)
     }
 }
 
@@ -88,7 +89,11 @@ impl fmt::Display for Error {
         let (call, reason) = match self {
             Self::Fault(fault) => return fault.fmt(f),
             Self::Stopped(stop) => {
-                return write!(f, "the domain is stopped, because {}: {}", stop.reason, stop.fault);
+                return write!(
+                    f,
+                    "the domain is stopped, because {}: {}",
+                    stop.reason, stop.fault
+                );
             }
             Self::BackingOff(wait) => {
                 let (call, left) = &**wait;

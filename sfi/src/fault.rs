@@ -153,7 +153,8 @@ impl Fault {
 /// end, so the last of a long chain is leaked.
 fn dispose(core: &Arc<Core>, mut payload: Payload) {
     for _ in 0..16 {
-        let dropped = context::with_window(|window| Site::new(core, window).upkeep(|| drop(payload)));
+        let dropped =
+            context::with_window(|window| Site::new(core, window).upkeep(|| drop(payload)));
         let Err(next) = dropped else { return };
         hook::take_location(&*next);
         payload = next;

@@ -124,7 +124,11 @@ fn print_notes() {
             let (file, line, column) = (&note.file, note.line, note.column);
             let message = &note.message;
             let mut stderr = std::io::stderr();
-            writeln!(stderr, "\na domain panicked at {file}:{line}:{column}:\n{message}").ok()?;
+            writeln!(
+                stderr,
+                "\na domain panicked at {file}:{line}:{column}:\n{message}"
+            )
+            .ok()?;
         }
         Some(())
     });

@@ -13,6 +13,7 @@
 use std::panic::UnwindSafe;
 
 pub use crate::domain::{Directory, Domain, Members};
+pub use crate::exchange::Returnable;
 pub use crate::rref::RRef;
 
 mod sealed {

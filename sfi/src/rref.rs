@@ -203,7 +203,12 @@ impl<S: Resident<M> + checkpoint::Checkpointable, M: Mode> RRef<S, M> {
 
     fn journaled(core: Arc<Core>, kept: Kept<S>) -> Self {
         let place = kept.place();
-        Self::enrol(core, place, crate::object::Journaled::boxed_if(true, kept), true)
+        Self::enrol(
+            core,
+            place,
+            crate::object::Journaled::boxed_if(true, kept),
+            true,
+        )
     }
 }
 

@@ -5,8 +5,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::fault::Method;
-use crate::mode::{Domain, Threaded};
-use crate::{Error, Exchange, window};
+use crate::mode::{Domain, Returnable, Threaded};
+use crate::{Error, window};
 
 const SPAWN: Method = Method::builtin("Domain", "spawn");
 
@@ -41,7 +41,7 @@ impl Domain<Threaded> {
     pub fn spawn<R, F>(&self, body: F) -> io::Result<Task<R>>
     where
         F: Fn() -> R + Send + 'static,
-        R: Exchange + Send + 'static,
+        R: Returnable + Send + 'static,
     {
         window::leave(&SPAWN);
         let domain = self.clone();

@@ -108,7 +108,11 @@ impl<M: Mode> Upgrade<M> {
     {
         let upgrade = self.add::<Old, New, _>(domain, rref, ByReference);
         let object = &rref.view.object;
-        upgrade.refuse_if(object.transactional, object, "a transactional object needs `convert`")
+        upgrade.refuse_if(
+            object.transactional,
+            object,
+            "a transactional object needs `convert`",
+        )
     }
 
     fn add<Old: 'static, New: 'static, T: Interface<New> + ?Sized>(
@@ -124,7 +128,11 @@ impl<M: Mode> Upgrade<M> {
             next: Some(Kept::empty(None)),
             types: PhantomData::<fn(Old, &T)>,
         }));
-        self.refuse_if(!domain.owns(rref), object, "the object is not in the domain given")
+        self.refuse_if(
+            !domain.owns(rref),
+            object,
+            "the object is not in the domain given",
+        )
     }
 
     fn refuse_if(mut self, refused: bool, object: &Object, reason: &str) -> Self {
@@ -143,7 +151,12 @@ impl<M: Mode> Upgrade<M> {
     /// [`Error::Busy`] if an object is in a call on this thread or in a suspended async call.
     /// Every object then runs its old version.
     pub fn apply(self) -> Result<(), Error> {
-        let Self { objects, mut stages, refusal, .. } = self;
+        let Self {
+            objects,
+            mut stages,
+            refusal,
+            ..
+        } = self;
         refusal.map_or(Ok(()), Err)?;
         let mut ids = BTreeSet::new();
         if let Some(twice) = objects.iter().find(|object| !ids.insert(object.id)) {
@@ -181,7 +194,9 @@ impl<M: Mode> Default for Upgrade<M> {
 impl<M: Mode> Debug for Upgrade<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ids = self.objects.iter().map(|object| object.id);
-        f.debug_tuple("Upgrade").field(&ids.collect::<Vec<_>>()).finish()
+        f.debug_tuple("Upgrade")
+            .field(&ids.collect::<Vec<_>>())
+            .finish()
     }
 }
 
@@ -194,17 +209,22 @@ fn failure(object: &Object, reason: impl Into<String>) -> Error {
 fn convert_all(holds: &mut [Hold<'_>], stages: &mut [Box<dyn Stage>]) -> Result<(), Error> {
     for (hold, stage) in holds.iter_mut().zip(&*stages) {
         make_ready(hold)?;
-        stage.check(hold).map_err(|reason| failure(hold.object(), reason))?;
+        stage
+            .check(hold)
+            .map_err(|reason| failure(hold.object(), reason))?;
     }
-    let outcome = holds.iter_mut().zip(&mut *stages).try_for_each(|(hold, stage)| {
-        let object = hold.object();
-        let reason = match hold.lasting(&APPLY, |keeper| stage.convert(keeper)) {
-            Ok(Ok(())) => return Ok(()),
-            Ok(Err(reason)) => reason,
-            Err(fault) => object.core.record(fault).to_string(),
-        };
-        Err(failure(object, format!("the conversion failed: {reason}")))
-    });
+    let outcome = holds
+        .iter_mut()
+        .zip(&mut *stages)
+        .try_for_each(|(hold, stage)| {
+            let object = hold.object();
+            let reason = match hold.lasting(&APPLY, |keeper| stage.convert(keeper)) {
+                Ok(Ok(())) => return Ok(()),
+                Ok(Err(reason)) => reason,
+                Err(fault) => object.core.record(fault).to_string(),
+            };
+            Err(failure(object, format!("the conversion failed: {reason}")))
+        });
     if outcome.is_err() {
         for (hold, stage) in holds.iter_mut().zip(stages) {
             let restored = hold.lasting(&APPLY, |keeper| stage.put_back(keeper));
@@ -225,7 +245,9 @@ fn make_ready(hold: &mut Hold<'_>) -> Result<(), Error> {
     } else if flags & flag::LENT != 0 {
         Err(busy())
     } else if flags & flag::EMPTY != 0 {
-        let rebuilt = hold.rebuild().map_err(|fault| Error::Fault(object.core.record(fault)))?;
+        let rebuilt = hold
+            .rebuild()
+            .map_err(|fault| Error::Fault(object.core.record(fault)))?;
         rebuilt.then_some(()).ok_or_else(busy)
     } else {
         Ok(())
@@ -310,7 +332,11 @@ where
     New: TryFrom<Old, Error: Debug> + Checkpointable,
 {
     fn convert(&mut self, old: &mut Kept<Old>) -> Result<New, String> {
-        self.0 = Some(old.state().checkpoint().map_err(|error| error.to_string())?);
+        self.0 = Some(
+            old.state()
+                .checkpoint()
+                .map_err(|error| error.to_string())?,
+        );
         Self::convert_fresh(old.take().expect("the object has a state"))
     }
 

@@ -43,7 +43,11 @@ pub(crate) struct Method {
 }
 
 impl Interface {
-    pub(super) fn new(args: TokenStream, mut item: ItemTrait, errors: &mut Vec<syn::Error>) -> Self {
+    pub(super) fn new(
+        args: TokenStream,
+        mut item: ItemTrait,
+        errors: &mut Vec<syn::Error>,
+    ) -> Self {
         let (mut sfi, mut wants_dyn) = (crate::path::sfi(), true);
         let options = syn::meta::parser(|meta| {
             if meta.path.is_ident("crate") {
@@ -122,17 +126,30 @@ impl Method {
     }
 
     fn shape_proxy(&mut self, lifetime: Option<Lifetime>, trait_generics: &Generics, sfi: &Path) {
-        let Self { proxy, args, output, .. } = self;
-        let inputs = args.iter().map(|(name, ty)| -> FnArg { parse_quote!(#name: #ty) });
-        proxy.inputs = std::iter::once(parse_quote!(&#lifetime self)).chain(inputs).collect();
+        let Self {
+            proxy,
+            args,
+            output,
+            ..
+        } = self;
+        let inputs = args
+            .iter()
+            .map(|(name, ty)| -> FnArg { parse_quote!(#name: #ty) });
+        proxy.inputs = std::iter::once(parse_quote!(&#lifetime self))
+            .chain(inputs)
+            .collect();
         let has_name = !mentions(output, |ident| ident == "impl");
-        let result = has_name.then_some(&*output).map_or(parse_quote!(()), Type::clone);
+        let result = has_name
+            .then_some(&*output)
+            .map_or(parse_quote!(()), Type::clone);
         proxy.output = parse_quote!(-> ::core::result::Result<#result, #sfi::Error>);
         proxy.asyncness = self.is_async.then(Default::default);
         proxy.abi = None;
 
         // A type that is known here is checked here. The others are checked where they are known.
-        let parameters = trait_generics.type_params().chain(self.sig.generics.type_params());
+        let parameters = trait_generics
+            .type_params()
+            .chain(self.sig.generics.type_params());
         let parameters: Vec<_> = parameters.map(|parameter| &parameter.ident).collect();
         for mut ty in args.iter().map(|(_, ty)| ty).chain([&*output]) {
             while let Type::Reference(reference) = unwrapped(ty) {
@@ -164,7 +181,9 @@ pub(super) fn unwrapped(ty: &Type) -> &Type {
 /// The lifetime and mutability of a `&self` or `&mut self`.
 fn borrowed_receiver(sig: &Signature) -> Option<(Option<Lifetime>, bool)> {
     match &sig.receiver()?.kind {
-        ReceiverKind::Reference(_, lifetime, mutable) => Some((lifetime.clone(), mutable.is_some())),
+        ReceiverKind::Reference(_, lifetime, mutable) => {
+            Some((lifetime.clone(), mutable.is_some()))
+        }
         ReceiverKind::Typed(_, ty) => match unwrapped(ty) {
             Type::Reference(it) if matches!(&*it.elem, Type::Path(ty) if ty.path.is_ident("Self")) => {
                 Some((it.lifetime.clone(), it.mutability.is_some()))
@@ -219,9 +238,13 @@ fn future_output(ty: &Type) -> Option<&Type> {
         _ => return None,
     };
     bounds.iter().find_map(|bound| match bound {
-        TypeParamBound::Trait(bound) => {
-            argument(bound.path.segments.last().filter(|it| it.ident == "Future")?)
-        }
+        TypeParamBound::Trait(bound) => argument(
+            bound
+                .path
+                .segments
+                .last()
+                .filter(|it| it.ident == "Future")?,
+        ),
         _ => None,
     })
 }

@@ -38,14 +38,21 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
     }
     let is_bound = |ty: &&syn::Ident| mentions(&item.supertraits, |ident| ident == *ty);
     let types = mirror.types.iter().filter(|ty| !is_bound(ty));
-    let given = item.generics.params.iter().map(|parameter| match parameter {
-        GenericParam::Lifetime(it) => quote::ToTokens::to_token_stream(&it.lifetime),
-        GenericParam::Type(syn::TypeParam { ident, .. })
-        | GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident),
-    });
+    let given = item
+        .generics
+        .params
+        .iter()
+        .map(|parameter| match parameter {
+            GenericParam::Lifetime(it) => quote::ToTokens::to_token_stream(&it.lifetime),
+            GenericParam::Type(syn::TypeParam { ident, .. })
+            | GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident),
+        });
     let object = quote!(dyn #name<#(#given,)* #(#types = #state::#types,)*>);
 
-    let (send, sync) = (quote!(+ ::core::marker::Send), quote!(+ ::core::marker::Sync));
+    let (send, sync) = (
+        quote!(+ ::core::marker::Send),
+        quote!(+ ::core::marker::Sync),
+    );
     let with = |markers: TokenStream| {
         quote! {
             #[automatically_derived]
@@ -62,19 +69,27 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
             }
         }
     };
-    [quote!(), send.clone(), quote!(#send #sync)].map(with).into_iter().collect()
+    [quote!(), send.clone(), quote!(#send #sync)]
+        .map(with)
+        .into_iter()
+        .collect()
 }
 
 /// Judges by the trait's text alone, and takes an unknown supertrait to be compatible.
 pub(super) fn is_dyn_compatible(item: &ItemTrait) -> bool {
-    let boxes_futures = item.attrs.iter().any(|attr| mentions(attr.path(), |it| it == "async_trait"));
+    let boxes_futures = item
+        .attrs
+        .iter()
+        .any(|attr| mentions(attr.path(), |it| it == "async_trait"));
     let supertraits = traits(&item.supertraits).chain(bounds_of_self(&item.generics));
     let defaults_to_self = mentions(&item.generics.params, |ident| ident == "Self");
     !defaults_to_self
         && supertraits.into_iter().all(allows_dyn)
         && item.items.iter().all(|member| match member {
             TraitItem::Fn(function) => is_dispatchable(&function.sig, boxes_futures),
-            TraitItem::Type(ty) => ty.generics.params.is_empty() && ty.generics.where_clause.is_none(),
+            TraitItem::Type(ty) => {
+                ty.generics.params.is_empty() && ty.generics.where_clause.is_none()
+            }
             _ => false,
         })
 }
@@ -89,10 +104,14 @@ fn traits<'a>(
 }
 
 fn bounds_of_self(generics: &Generics) -> impl Iterator<Item = &TraitBound> {
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates);
     let of_self = predicates.filter_map(|predicate| match predicate {
         WherePredicate::Type(it) => {
-            matches!(&it.bounded_ty, Type::Path(ty) if ty.path.is_ident("Self")).then_some(&it.bounds)
+            matches!(&it.bounded_ty, Type::Path(ty) if ty.path.is_ident("Self"))
+                .then_some(&it.bounds)
         }
         _ => None,
     });

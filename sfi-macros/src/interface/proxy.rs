@@ -40,9 +40,16 @@ pub(super) fn body(interface: &Interface, method: &Method, subject: &Ident) -> T
     };
 
     if method.is_async {
-        let checks = method.args.iter().map(|(name, ty)| lends(quote!(&#name), ty));
+        let checks = method
+            .args
+            .iter()
+            .map(|(name, ty)| lends(quote!(&#name), ty));
         let (loan, driver, exclusive) = (local("loan"), local("driver"), method.mutable);
-        let borrow = if exclusive { quote!(exclusive) } else { quote!(shared) };
+        let borrow = if exclusive {
+            quote!(exclusive)
+        } else {
+            quote!(shared)
+        };
         return quote! {
             #(#checks;)*
             let mut #loan = #private::Loan::take(self, #description, #exclusive).await?;
@@ -69,7 +76,11 @@ pub(super) fn body(interface: &Interface, method: &Method, subject: &Ident) -> T
         reborrows.push(quote!(let #name = &mut *#name;));
         restores.push(quote!(if #result.is_err() { #saved.restore(#name); }));
     }
-    let call = if method.mutable { quote!(call_mut) } else { quote!(call_ref) };
+    let call = if method.mutable {
+        quote!(call_mut)
+    } else {
+        quote!(call_ref)
+    };
     quote! {
         #(#saves)*
         let #result = #private::#call(self, #description, false #(| #lent)*, {
@@ -81,14 +92,24 @@ pub(super) fn body(interface: &Interface, method: &Method, subject: &Ident) -> T
     }
 }
 
-fn invocation(interface: &Interface, method: &Method, subject: &Ident, state: &Ident) -> TokenStream {
+fn invocation(
+    interface: &Interface,
+    method: &Method,
+    subject: &Ident,
+    state: &Ident,
+) -> TokenStream {
     let (interface_name, name) = (&interface.item.ident, &method.sig.ident);
     let interface_arguments = interface.item.generics.split_for_impl().1;
-    let generics = method.sig.generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(parameter) => Some(&parameter.ident),
-        GenericParam::Const(parameter) => Some(&parameter.ident),
-        GenericParam::Lifetime(_) => None,
-    });
+    let generics = method
+        .sig
+        .generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(parameter) => Some(&parameter.ident),
+            GenericParam::Const(parameter) => Some(&parameter.ident),
+            GenericParam::Lifetime(_) => None,
+        });
     let args = method.args.iter().map(|(name, _)| name);
     let call = quote! {
         <#subject as #interface_name #interface_arguments>::#name::<#(#generics),*>(#state #(, #args)*)

@@ -41,24 +41,39 @@ impl VisitMut for Mirror {
 
 /// The parameters and predicates of an impl in which `subject` is the object's type: the trait's
 /// own, and `extra`.
-pub(super) fn impl_generics(generics: &Generics, subject: &Ident, extra: TokenStream) -> (TokenStream, TokenStream) {
+pub(super) fn impl_generics(
+    generics: &Generics,
+    subject: &Ident,
+    extra: TokenStream,
+) -> (TokenStream, TokenStream) {
     let (parameters, _, clause) = generics.split_for_impl();
     let mut parameters: Generics = parse_quote!(#parameters);
     let extra: Generics = parse_quote!(<#extra>);
     parameters.params.extend(extra.params);
     let predicates = clause.into_iter().flat_map(|clause| &clause.predicates);
-    (replace_self(&parameters, subject), replace_self(&quote!(#(#predicates,)*), subject))
+    (
+        replace_self(&parameters, subject),
+        replace_self(&quote!(#(#predicates,)*), subject),
+    )
 }
 
 pub(super) fn expand(interface: &Interface) -> TokenStream {
-    let Interface { item, remote, sfi, methods, .. } = interface;
+    let Interface {
+        item,
+        remote,
+        sfi,
+        methods,
+        ..
+    } = interface;
     let (name, vis, subject) = (&item.ident, &item.vis, format_ident!("__Object"));
     let arguments = item.generics.split_for_impl().1;
     let mut mirror = Mirror::default();
 
     let mut generics = item.generics.clone();
     for parameter in generics.type_params_mut() {
-        parameter.default.take_if(|(_, ty)| mentions(ty, |ident| ident == "Self"));
+        parameter
+            .default
+            .take_if(|(_, ty)| mentions(ty, |ident| ident == "Self"));
     }
     mirror.visit_generics_mut(&mut generics);
 
@@ -98,7 +113,8 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
         defined.extend(quote!(type #object = #subject;));
     }
 
-    let extra = quote!(#subject: ?::core::marker::Sized + #name #arguments, __Mode: #sfi::mode::Mode);
+    let extra =
+        quote!(#subject: ?::core::marker::Sized + #name #arguments, __Mode: #sfi::mode::Mode);
     let (parameters, predicates) = impl_generics(&item.generics, &subject, extra);
     let clause = &generics.where_clause;
     let doc = format!(

@@ -10,7 +10,10 @@ pub(super) fn read_only(marker: &Attribute, mutable: Option<bool>) -> syn::Resul
     marker.meta.require_path_only()?;
     match mutable {
         Some(false) => Ok(()),
-        _ => Err(Error::new_spanned(marker, "a `#[read_only]` method takes `&self`")),
+        _ => Err(Error::new_spanned(
+            marker,
+            "a `#[read_only]` method takes `&self`",
+        )),
     }
 }
 

@@ -69,7 +69,10 @@ pub(super) fn check_alive(
     } else if flags & flag::DESTROYED != 0 {
         Err(Error::Destroyed(call()))
     } else if flags & flag::LOST != 0 {
-        Err(object.core.last_word(method).unwrap_or_else(|| Error::Lost(call())))
+        Err(object
+            .core
+            .last_word(method)
+            .unwrap_or_else(|| Error::Lost(call())))
     } else {
         Ok(())
     }

@@ -237,7 +237,9 @@ impl<T: ?Sized, M: Mode, F: Future> Future for Running<'_, '_, T, M, F> {
         let (object, hold) = (this.loan.object(), this.loan.resume()?);
         match this.loan.run(|| future.as_mut().poll(task)) {
             Ok(Poll::Pending) => {
-                object.loans().suspend(this.loan.ticket, task.waker().clone());
+                object
+                    .loans()
+                    .suspend(this.loan.ticket, task.waker().clone());
                 if object.gate.flags() & flag::CONDEMNED != 0 {
                     task.waker().wake_by_ref();
                 }

@@ -52,7 +52,11 @@ fn call<T: ?Sized, M: Mode, R, const EXCLUSIVE: bool>(
 ) -> Result<R, Error> {
     let object: &Object = &rref.view.object;
     let outer = Context::current();
-    let veto = outer.tags() | rref.permit.as_ref().map_or(0, |permit| Arc::as_ptr(permit).addr());
+    let veto = outer.tags()
+        | rref
+            .permit
+            .as_ref()
+            .map_or(0, |permit| Arc::as_ptr(permit).addr());
     let Some(turn) = object.gate.enter(M::THREADED, veto) else {
         unlikely();
         return call_attended(rref, method, EXCLUSIVE, lends, body);
@@ -122,5 +126,9 @@ fn call_attended<T: ?Sized, M: Mode, R>(
 #[inline(never)]
 fn fail(hold: Hold<'_>, method: &Method, payload: Payload) -> Error {
     let core = &hold.object().core;
-    core.fail(Fault::caught(core, method, payload), Damage::Table, Some(hold))
+    core.fail(
+        Fault::caught(core, method, payload),
+        Damage::Table,
+        Some(hold),
+    )
 }

@@ -155,7 +155,9 @@ impl Core {
         method: &Method,
         work: impl FnOnce() -> R,
     ) -> Option<R> {
-        (self.enter_for_upkeep(work)).map_err(|payload| self.note(method, payload)).ok()
+        (self.enter_for_upkeep(work))
+            .map_err(|payload| self.note(method, payload))
+            .ok()
     }
 
     #[inline(always)]
@@ -179,7 +181,9 @@ impl Core {
         if state.watched {
             object.gate.raise(flag::WATCHED);
         }
-        state.table(object).insert(object.id, Arc::downgrade(object));
+        state
+            .table(object)
+            .insert(object.id, Arc::downgrade(object));
     }
 
     /// Takes an object out of the table, if it is still there.

@@ -66,7 +66,10 @@ impl<M: Mode> UnwindSafe for Directory<M> {}
 impl<M: Mode> RefUnwindSafe for Directory<M> {}
 
 impl<M: Mode> Directory<M> {
-    #[expect(clippy::arc_with_non_send_sync, reason = "only a threaded directory is `Send`")]
+    #[expect(
+        clippy::arc_with_non_send_sync,
+        reason = "only a threaded directory is `Send`"
+    )]
     pub(super) fn new(core: Arc<Core>) -> Self {
         let entries = Mutex::default();
         Self {
@@ -89,7 +92,11 @@ impl<M: Mode> Directory<M> {
         let reason = match self.names.entries.lock().get(name) {
             None => format!("nothing is published as `{name}`"),
             Some(entry) => match entry.rref.downcast_ref::<RRef<T, M>>() {
-                None => format!("`{name}` is a `{}`, not a `{}`", entry.type_name, type_name::<T>()),
+                None => format!(
+                    "`{name}` is a `{}`, not a `{}`",
+                    entry.type_name,
+                    type_name::<T>()
+                ),
                 Some(rref) if has_ended(rref) => format!("`{name}` was revoked or lost"),
                 Some(rref) => return Ok(rref.clone()),
             },

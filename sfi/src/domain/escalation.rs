@@ -24,17 +24,23 @@ impl<M: Mode> Domain<M> {
         let core = &self.core;
         window::leave(&CHECKPOINT);
         let state = core.state.lock();
-        let objects: Vec<_> = state.transactional.values().filter_map(Weak::upgrade).collect();
+        let objects: Vec<_> = state
+            .transactional
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect();
         drop(state);
         let mut holds = Object::hold_all(&objects)
             .map_err(|(_, blocked)| core.blocked(&CHECKPOINT, blocked))?;
         holds.retain_mut(|hold| hold.settle() & (flag::ENDED | flag::EMPTY) == 0);
         for hold in &mut holds {
             let saved = hold.lasting(&CHECKPOINT, |keeper| keeper.save());
-            saved.map_err(|fault| Error::Fault(core.record(fault)))?.map_err(|reason| {
-                let call = core.call(&CHECKPOINT);
-                Error::Checkpoint(Box::new(Failure { call, reason }))
-            })?;
+            saved
+                .map_err(|fault| Error::Fault(core.record(fault)))?
+                .map_err(|reason| {
+                    let call = core.call(&CHECKPOINT);
+                    Error::Checkpoint(Box::new(Failure { call, reason }))
+                })?;
         }
         for hold in &mut holds {
             let keeper = hold.keeper();

@@ -67,13 +67,17 @@ impl Group {
     fn take<S: 'static>(&self, index: usize) -> Option<S> {
         let epoch = || self.core.state.lock().epoch;
         self.locked(|batch| {
-            let is_fresh = batch.epoch == epoch() && matches!(batch.parts.get(index), Some(Some(_)));
+            let is_fresh =
+                batch.epoch == epoch() && matches!(batch.parts.get(index), Some(Some(_)));
             if !is_fresh {
                 batch.parts.clear();
                 batch.parts = (batch.make)();
                 batch.epoch = epoch();
                 for (member, part) in batch.members.iter().zip(&mut batch.parts) {
-                    match member.upgrade().filter(|it| it.gate.flags() & flag::ENDED == 0) {
+                    match member
+                        .upgrade()
+                        .filter(|it| it.gate.flags() & flag::ENDED == 0)
+                    {
                         Some(member) => member.gate.raise(flag::CONDEMNED),
                         None => *part = None,
                     }

@@ -26,7 +26,7 @@ pub use supervision::{Step, Supervision};
 
 use crate::context::{self, Context, Site};
 use crate::fault::{Fault, Method};
-use crate::mode::{Entrant, Local, Mode, RRef, Threaded};
+use crate::mode::{Entrant, Local, Mode, RRef, Returnable, Threaded};
 use crate::object::flag;
 use crate::{Error, Exchange, WindowPolicy, window};
 
@@ -124,7 +124,7 @@ impl<M: Mode> Domain<M> {
     pub fn execute<R, F>(&self, body: F) -> Result<R, Error>
     where
         F: FnOnce() -> R + Entrant<M>,
-        R: Exchange,
+        R: Returnable,
     {
         self.enter(&EXECUTE, body)
     }
@@ -138,7 +138,7 @@ impl<M: Mode> Domain<M> {
     where
         A: Exchange,
         F: FnOnce(A) -> R + Entrant<M>,
-        R: Exchange,
+        R: Returnable,
     {
         self.enter(&EXECUTE, || body(arguments))
     }
@@ -205,7 +205,10 @@ impl<M: Mode> Domain<M> {
     }
 
     fn replace_policy(&self, policy: Option<Policy>) {
-        drop(self.core.update(|state| std::mem::replace(&mut state.policy, policy)));
+        drop(
+            self.core
+                .update(|state| std::mem::replace(&mut state.policy, policy)),
+        );
     }
 
     /// Removes the policy, so that every call is allowed.

@@ -81,7 +81,11 @@ impl State {
             }
             for object in table.values().filter_map(Weak::upgrade) {
                 // A recovery function that outlives a fault of its own making keeps its result.
-                let spared = if object.is_rebuilding_here() { flag::CONDEMNED } else { 0 };
+                let spared = if object.is_rebuilding_here() {
+                    flag::CONDEMNED
+                } else {
+                    0
+                };
                 object.gate.raise(orders & !spared);
                 objects.push(object);
             }

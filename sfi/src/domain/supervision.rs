@@ -105,7 +105,11 @@ impl Supervisor {
     }
 
     pub(super) fn judge(&mut self, now: Instant) -> Verdict {
-        let Supervision { period, ref ladder, back_off } = self.rules;
+        let Supervision {
+            period,
+            ref ladder,
+            back_off,
+        } = self.rules;
         // The pause can double 32 times.
         let kept = ladder.iter().map(|&(nth, _)| nth).fold(32, u32::max) as usize;
         while (self.recent.front())

@@ -50,6 +50,21 @@ pub trait Exchange {
     }
 }
 
+/// What a closure may return from a domain: an [`Exchange`] type, or `!` if it only panics.
+pub trait Returnable {}
+
+impl<T: Exchange> Returnable for T {}
+impl Returnable for <fn() -> ! as Function>::Output {}
+
+/// Names `!` on stable Rust.
+pub trait Function {
+    type Output;
+}
+
+impl<R> Function for fn() -> R {
+    type Output = R;
+}
+
 /// The derived types that [`Exchange::lends`] is in the middle of, which ends recursion.
 #[derive(Clone, Copy)]
 pub struct Within<'a>(Option<(&'static str, &'a Within<'a>)>);

@@ -12,17 +12,8 @@ use std::{cmp, ffi, io, net, path, time};
 
 use super::{Exchange, Within, plain};
 
-/// Names `!`, which is what a closure that only panics returns.
-pub trait Returns {
-    type Output;
-}
-
-impl<R> Returns for fn() -> R {
-    type Output = R;
-}
-
 plain! {
-    (), bool, char, str, String, f32, f64, <fn() -> ! as Returns>::Output,
+    (), bool, char, str, String, f32, f64,
     u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize,
     NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<u128>, NonZero<usize>,
     NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<i128>, NonZero<isize>,
@@ -31,7 +22,7 @@ plain! {
     net::IpAddr, net::Ipv4Addr, net::Ipv6Addr, net::SocketAddr, net::SocketAddrV4, net::SocketAddrV6,
     net::Shutdown, io::SeekFrom, io::ErrorKind, io::IoSlice<'_>, std::alloc::Layout, std::any::TypeId,
     std::convert::Infallible, std::marker::PhantomPinned, std::panic::Location<'_>,
-    std::process::ExitCode, std::process::ExitStatus, std::thread::ThreadId,
+    std::process::ExitCode, std::process::ExitStatus, std::thread::ThreadId, std::hash::RandomState,
 }
 
 // Errors. A boxed one is taken at its word: all that `dyn Error` offers is a description.

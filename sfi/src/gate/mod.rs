@@ -65,7 +65,6 @@ pub(crate) enum Rank {
     /// A call, which gives up only if it closes a cycle of calls.
     Call,
     /// Maintenance, which can try again and so gives way to calls.
-    #[cfg_attr(not(feature = "checkpoint"), expect(dead_code))]
     Maintenance,
 }
 

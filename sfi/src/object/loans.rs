@@ -66,7 +66,11 @@ impl Object {
         book.exclusive = exclusive;
         self.gate.raise(flag::LENT);
         let own = book.waiting.remove(&ticket);
-        let next = if exclusive { None } else { book.waiting.pop_first() };
+        let next = if exclusive {
+            None
+        } else {
+            book.waiting.pop_first()
+        };
         drop(book);
         self.wake(own, next.map(|(_, waker)| waker));
     }

@@ -134,9 +134,8 @@ impl Object {
     /// The type of some live rref to this object that is not an `RRef<T>`.
     #[cfg(feature = "checkpoint")]
     pub(crate) fn other_view<T: ?Sized + 'static>(&self) -> Option<&'static str> {
-        let is_other = |listed: &&Listed| {
-            listed.kind != TypeId::of::<T>() && listed.view.strong_count() > 0
-        };
+        let is_other =
+            |listed: &&Listed| listed.kind != TypeId::of::<T>() && listed.view.strong_count() > 0;
         let views = self.views.lock();
         views.listed.iter().find(is_other).map(|listed| listed.name)
     }
@@ -184,7 +183,9 @@ impl Hold<'_> {
         };
         let old = self.replace(*fallback);
         // `bury` contains what the destructors do.
-        drop(crate::window::lasting(&object.core, || bury(&object.core, old)));
+        drop(crate::window::lasting(&object.core, || {
+            bury(&object.core, old)
+        }));
         true
     }
 }

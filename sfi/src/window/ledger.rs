@@ -108,13 +108,18 @@ impl Window<'_> {
             let settled = true;
             self.add_effect(Effect { settled, ..effect });
         }
-        inner.joined.into_values().for_each(|parked| self.join(parked));
+        inner
+            .joined
+            .into_values()
+            .for_each(|parked| self.join(parked));
     }
 
     /// Undoes the joined objects and drops the effects, for as long as the window is open. Once it
     /// is closed, only the effects of the failed call itself are dropped.
     pub(super) fn undo_joined(&self) {
-        let Some(ledger) = self.ledger.take() else { return };
+        let Some(ledger) = self.ledger.take() else {
+            return;
+        };
         let rounds = ledger.joined.len() + AFTERSHOCKS;
         self.ledger.set(Some(ledger));
         for _ in 0..rounds {
