@@ -79,7 +79,7 @@ pub mod process;
 mod rref;
 pub mod sync;
 mod task;
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 mod upgrade;
 mod window;
 
@@ -95,7 +95,7 @@ pub use hook::chain_panic_hook;
 pub use object::ObjectId;
 pub use rref::Interface;
 pub use task::Task;
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 pub use upgrade::Upgrade;
 pub use window::{WindowPolicy, defer, irreversible};
 

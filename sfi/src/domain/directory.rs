@@ -46,7 +46,7 @@ struct Names {
 /// # Ok::<(), sfi::Error>(())
 /// ```
 #[cfg_attr(
-    feature = "checkpoint",
+    feature = "journal",
     derive(checkpoint::Checkpointable),
     checkpoint(identity)
 )]

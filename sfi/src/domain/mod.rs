@@ -2,7 +2,7 @@
 
 mod core;
 mod directory;
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 mod escalation;
 mod group;
 mod recovery;
@@ -55,7 +55,7 @@ const DESTROY: Method = Method::builtin("Domain", "destroy");
 /// # Ok::<(), sfi::Error>(())
 /// ```
 #[cfg_attr(
-    feature = "checkpoint",
+    feature = "journal",
     derive(checkpoint::Checkpointable),
     checkpoint(identity)
 )]

@@ -144,10 +144,10 @@ plain! {
     crate::Supervision, crate::WindowPolicy,
 }
 
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 plain!(checkpoint::Error);
 
 /// A snapshot cannot be changed through a shared reference, and shares nothing with its source but
 /// the handles that it keeps by identity.
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 impl<T: checkpoint::Checkpointable> Exchange for checkpoint::Snapshot<T> {}

@@ -7,7 +7,7 @@
 
 mod burial;
 mod hold;
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 mod journaled;
 mod keeper;
 mod loans;
@@ -20,11 +20,11 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use burial::bury;
 pub(crate) use hold::{Hold, Parked};
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 pub(crate) use journaled::Journaled;
 pub(crate) use keeper::{Keeper, Kept, Recovery};
 pub(crate) use loans::Loans;
-#[cfg(feature = "checkpoint")]
+#[cfg(feature = "journal")]
 pub(crate) use view::Replacement;
 pub(crate) use view::View;
 
