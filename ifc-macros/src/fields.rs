@@ -3,9 +3,10 @@
 //! The type stays as it is. A declaration beside it tells `cargo ifc` which fields are labelled,
 //! and that finds each use of them through debug information.
 
-use quote::quote;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Error, Fields, Item};
+use syn::{Error, Fields, Item, ItemEnum, ItemStruct, Type, parse_quote};
 
 use crate::{attr, root};
 
@@ -47,6 +48,54 @@ pub(crate) fn declare(item: &mut Item, errors: &mut Vec<Error>) -> Option<Item> 
             );
         }
     }
+    if let Item::Struct(ItemStruct { attrs, .. }) | Item::Enum(ItemEnum { attrs, .. }) = item
+        && !declarations.is_empty()
+    {
+        let ifc = root::path();
+        attrs.insert(0, parse_quote!(#[#ifc::markers::in_memory]));
+    }
     let declaration = quote!(#conditions const _: () = { #(#declarations)* };);
     (!declarations.is_empty()).then_some(Item::Verbatim(declaration))
+}
+
+/// Expands `#[in_memory]`. A struct or enum with a field of three words needs nothing.
+pub(crate) fn in_memory(item: TokenStream) -> syn::Result<TokenStream> {
+    let mut item: syn::DeriveInput = syn::parse2(item)?;
+    let is_large = |field: &syn::Field| match &field.ty {
+        Type::Path(ty) => ty
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "String" || last.ident == "Vec"),
+        _ => false,
+    };
+    let is_in_memory = match &item.data {
+        syn::Data::Struct(data) => data.fields.iter().any(is_large),
+        syn::Data::Enum(data) => data
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.fields)
+            .any(is_large),
+        syn::Data::Union(_) => true,
+    };
+    if !is_in_memory {
+        let is_repr = |attribute: &syn::Attribute, word| {
+            attribute.path().is_ident("repr")
+                && attribute.to_token_stream().to_string().contains(word)
+        };
+        if let Some(packed) = item
+            .attrs
+            .iter()
+            .find(|attribute| is_repr(attribute, "packed"))
+        {
+            return Err(Error::new_spanned(
+                packed,
+                "the fields of this packed struct cannot be labelled; label the values put in them",
+            ));
+        }
+        item.attrs
+            .retain(|attribute| !is_repr(attribute, "transparent"));
+        item.attrs.push(parse_quote!(#[repr(align(32))]));
+    }
+    Ok(item.into_token_stream())
 }

@@ -28,6 +28,22 @@ pub fn channel(names: TokenStream, item: TokenStream) -> TokenStream {
     track::expand_function("channel", names.into(), item.into()).into()
 }
 
+/// Aligns a type more than any scalar is, so that rustc never splits it into registers.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn in_memory(_: TokenStream, item: TokenStream) -> TokenStream {
+    fields::in_memory(item.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Leaves an item as it is.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn unchanged(_: TokenStream, item: TokenStream) -> TokenStream {
+    item
+}
+
 /// Checks a list of labels, and gives it as a string.
 #[doc(hidden)]
 #[proc_macro]

@@ -1,5 +1,7 @@
 //! In a normal build, each annotation expands to the code that it annotates, or to nothing.
 
+pub use beyond_ifc_macros::unchanged as in_memory;
+
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __mark {

@@ -3,6 +3,8 @@
 //! That build is not optimised, so a variable whose address is taken lives in memory, and each
 //! later use reads it from there. A marker therefore acts on the variable in place.
 
+pub use beyond_ifc_macros::in_memory;
+
 macro_rules! markers {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*

@@ -153,14 +153,14 @@ impl Workspace {
         folders.extend(built.artifacts.iter().filter_map(folder));
         folders.sort();
         folders.dedup();
-        let all: Vec<PathBuf> = built
-            .artifacts
-            .iter()
-            .filter_map(archive)
-            .chain([models.library])
-            .collect();
+        let mut ours = vec![models.library.clone()];
+        for artifact in &built.artifacts {
+            let observer = archive(artifact).map(|archive| models.observer(&self.toolchain, artifact, &archive));
+            ours.extend(observer.transpose()?.flatten());
+        }
+        let all: Vec<PathBuf> = built.artifacts.iter().filter_map(archive).collect();
 
-        let packages = selection.packages(&self.metadata);
+let packages = selection.packages(&self.metadata);
         let mut programs = Vec::new();
         for artifact in &built.artifacts {
             let Some(package) = packages
@@ -203,13 +203,10 @@ impl Workspace {
                     |library: &PathBuf| library.starts_with(&self.toolchain.library_folder);
                 (program.standard, program.libraries) =
                     link.libraries.into_iter().partition(is_standard);
-                program.libraries.extend(
-                    all.last()
-                        .filter(|&models| !program.libraries.contains(models))
-                        .cloned(),
-                );
-            }
-            programs.push(program);
+                }
+            program.libraries.retain(|library| !ours.contains(library));
+            program.libraries.extend_from_slice(&ours);
+programs.push(program);
         }
         programs.sort_by_cached_key(|program| {
             (

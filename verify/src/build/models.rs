@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::Artifact;
 
 use super::{Toolchain, wrapper};
 
@@ -16,7 +17,22 @@ macro_rules! sources {
     ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../../models/", $path)))),*] };
 }
 
-const SOURCES: &[(&str, &str)] = sources!["std/lib.rs",];
+const SOURCES: &[(&str, &str)] = sources![
+    "log.rs",
+    "std/channel.rs",
+    "std/hash_entry.rs",
+    "std/hash_iter.rs",
+    "std/hash_map.rs",
+    "std/hash_set.rs",
+    "std/lib.rs",
+    "std/queue.rs",
+    "std/replace.rs",
+    "std/world.rs",
+    "tracing_core.rs",
+];
+
+/// The crates that are channels, each with the release that its observer is written for.
+const OBSERVED: [(&str, &str); 2] = [("log", "0.4."), ("tracing_core", "0.1.")];
 
 const LIBRARY: &str = "libifc_std.rlib";
 /// This file is in the folder of the models if they are to stand in for types, too.
@@ -66,30 +82,9 @@ impl Models {
             if with_types {
                 std::fs::write(draft.path().join(WITH_TYPES), "")?;
             }
-            let output = Command::new(&toolchain.rustc)
-                .args([
-                    "--crate-name=ifc_std",
-                    "--crate-type=rlib",
-                    "--edition=2024",
-                    "--cap-lints=allow",
-                ])
-                .args(["-Cdebuginfo=line-tables-only", "-Cdebug-assertions=off"])
-                .args(wrapper::BITCODE)
-                .arg(format!(
-                    "--remap-path-prefix={}={}",
-                    draft.path().display(),
-                    folder.display()
-                ))
-                .arg("--out-dir")
-                .arg(draft.path())
-                .arg(draft.path().join("std/lib.rs"))
-                .output()?;
-            let errors = String::from_utf8_lossy(&output.stderr);
-            ensure!(
-                output.status.success(),
-                "our models do not compile with this toolchain:\n{errors}"
-            );
-            if let Err(error) = std::fs::rename(draft.path(), &folder) {
+            let remap = format!("--remap-path-prefix={}={}", draft.path().display(), folder.display());
+            compile(toolchain, "ifc_std", &draft.path().join("std/lib.rs"), draft.path(), [remap.into()])?;
+if let Err(error) = std::fs::rename(draft.path(), &folder) {
                 ensure!(
                     library.exists(),
                     "cannot create {}: {error}",
@@ -103,17 +98,49 @@ impl Models {
             target_directory: directory.to_owned(),
         })
     }
+
+    /// Compiles the code that observes a logging crate, if this artifact is one.
+    pub(super) fn observer(&self, toolchain: &Toolchain, artifact: &Artifact, archive: &Path) -> Result<Option<PathBuf>> {
+        let name = &*artifact.target.name;
+        let release = |version| format!("{}@{version}", name.replace('_', "-"));
+        if !OBSERVED.iter().any(|(known, version)| *known == name && artifact.package_id.repr.contains(&release(version))) {
+            return Ok(None);
+        }
+        let (folder, file) = (archive.with_extension("observer"), format!("libifc_{name}.rlib"));
+        let modified = |path: &Path| std::fs::metadata(path).and_then(|file| file.modified()).ok();
+        if modified(&folder.join(&file)) < modified(archive) {
+            let features = artifact.features.iter().map(|feature| format!("--cfg=feature={feature:?}").into());
+            let externs = [joined(&format!("--extern={name}="), archive), joined("-Ldependency=", archive.parent().unwrap_or(archive))];
+            let arguments = externs.into_iter().chain(with_std(&self.folder)).chain(features);
+            compile(toolchain, &format!("ifc_{name}"), &self.folder.join(name).with_extension("rs"), &folder, arguments)?;
+        }
+        Ok(Some(folder.join(file)))
+    }
+}
+
+fn compile(toolchain: &Toolchain, name: &str, source: &Path, folder: &Path, arguments: impl IntoIterator<Item = OsString>) -> Result<()> {
+    let output = Command::new(&toolchain.rustc)
+        .args(["--crate-name", name, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"])
+        .args(["-Cdebuginfo=line-tables-only", "-Cdebug-assertions=off"])
+        .args(wrapper::BITCODE)
+        .args(arguments)
+        .arg("--out-dir")
+        .args([folder, source])
+        .output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "our models do not compile with this toolchain:\n{errors}");
+    Ok(())
+}
+
+fn joined(prefix: &str, path: &Path) -> OsString {
+    OsString::from_iter([prefix.as_ref(), path.as_os_str()])
+}
+
+fn with_std(folder: &Path) -> [OsString; 2] {
+    [joined("--extern=std=", &folder.join(LIBRARY)), joined("-Ldependency=", folder)]
 }
 
 /// The arguments that give one crate the models.
 pub(super) fn arguments(folder: &Path) -> Vec<OsString> {
-    let joined =
-        |prefix: &str, path: &Path| OsString::from_iter([prefix.as_ref(), path.as_os_str()]);
-    if !folder.join(WITH_TYPES).exists() {
-        return Vec::new();
-    }
-    vec![
-        joined("--extern=std=", &folder.join(LIBRARY)),
-        joined("-Ldependency=", folder),
-    ]
+    if folder.join(WITH_TYPES).exists() { with_std(folder).into() } else { Vec::new() }
 }

@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use indicatif::ProgressBar;
+use serde::{Deserialize, Serialize};
 
 use super::{STACK, cache};
 use crate::build::{Program, Selection, Workspace};
+use crate::llvm::Loaded;
 use crate::report::{self, Report, Subject};
 use crate::verdict::{Doubt, Outcome};
 
@@ -26,6 +28,14 @@ pub(super) struct Arguments {
     print_ir: Option<String>,
     #[command(flatten)]
     selection: Selection,
+}
+
+/// What the analysis of one target gives.
+#[derive(Serialize, Deserialize)]
+struct Findings {
+    outcome: Outcome,
+    /// The paths in the manifest that name none of its functions.
+    unused: Vec<String>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
@@ -76,10 +86,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     bar.finish_and_clear();
     subjects.sort_by_key(|subject| subject.0);
 
-    let mut report = Report::new(
-        workspace.metadata.workspace_root.as_ref(),
-        subjects.into_iter().map(|subject| subject.1).collect(),
-    );
+    let (subjects, unused): (Vec<_>, Vec<_>) =
+        subjects.into_iter().map(|subject| subject.1).unzip();
+    let mut report = Report::new(workspace.metadata.workspace_root.as_ref(), subjects);
+    // A misspelt source would hide every leak. A part of the workspace need not use them all.
+    let is_whole = !arguments.selection.names_targets() && arguments.selection.package.is_empty();
+    for path in unused[0]
+        .iter()
+        .filter(|path| is_whole && unused.iter().all(|others| others.contains(path)))
+    {
+        report.doubts.push(Doubt {
+            reason: format!("the manifest names `{path}`, which is no function of the program"),
+            position: None,
+            remedy: "correct the path, or remove it from `metadata.ifc`".into(),
+        });
+    }
     if report
         .subjects
         .iter()
@@ -100,7 +121,7 @@ fn check(
     program: &Program,
     arguments: &Arguments,
     bar: &ProgressBar,
-) -> Result<Subject> {
+) -> Result<(Subject, Vec<String>)> {
     let start = Instant::now();
     let spoke = Mutex::new(start);
     let progress = |doing: &str| {
@@ -118,23 +139,35 @@ fn check(
             );
         }
     };
-    let outcome: Outcome = cache::remember(
+    let Findings { outcome, unused } = cache::remember(
         workspace,
         program,
         &format!("{:?}", arguments.analysis),
         || {
             progress("loading");
-            let (loaded, policy) = super::load(workspace, program)?;
-            let module = &loaded.module;
-            Ok(crate::check::run(
-                module,
-                &module.entries,
-                &policy,
-                &arguments.analysis,
-                &progress,
-            ))
+            let (
+                Loaded {
+                    module,
+                    sites,
+                    has_labels,
+                    unused,
+                },
+                policy,
+            ) = super::load(workspace, program)?;
+            let mut outcome = Outcome::default();
+            if has_labels {
+                outcome = crate::check::run(
+                    &module,
+                    &module.entries,
+                    &policy,
+                    &arguments.analysis,
+                    &progress,
+                );
+            }
+            let _ = sites;
+            Ok(Findings { outcome, unused })
         },
     )?;
     bar.inc(1);
-    Ok(Subject::target(program, outcome, start.elapsed()))
+    Ok((Subject::target(program, outcome, start.elapsed()), unused))
 }

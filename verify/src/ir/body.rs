@@ -148,6 +148,8 @@ pub enum Op {
         base: Operand,
         offset: i64,
         indices: Vec<(Operand, i64)>,
+        /// Whether no term of the sum is negative.
+        unsigned: bool,
     },
     /// Integer arithmetic, lane by lane on vectors.
     Binary(BinaryOp, Operand, Operand),

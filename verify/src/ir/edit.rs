@@ -25,6 +25,13 @@ impl Operand {
     }
 }
 
+impl Op {
+    /// `base + offset`.
+    pub(crate) fn offset(base: Operand, offset: i64) -> Self {
+        Self::Offset { base, offset, indices: Vec::new(), unsigned: offset >= 0 }
+    }
+}
+
 impl Body {
     pub(crate) fn new(loc: Option<LocId>, origin: Origin) -> Self {
         Self {

@@ -58,7 +58,7 @@ ids! {
 }
 
 /// A function's name and signature. Its code is [`Module::body`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     /// The linker's name.
     pub symbol: String,

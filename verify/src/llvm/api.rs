@@ -148,6 +148,8 @@ api! {
     incoming_block = LLVMGetIncomingBlock(phi: Value, index: c_uint) -> BasicBlock;
     allocated_type = LLVMGetAllocatedType(alloca: Value) -> Ty;
     indexed_type = LLVMGetGEPSourceElementType(gep: Value) -> Ty;
+    wrap_flags = LLVMGEPGetNoWrapFlags(gep: Value) -> c_uint;
+    set_volatile = LLVMSetVolatile(access: Value, volatile: c_int);
     ordering = LLVMGetOrdering(access: Value) -> c_uint;
     update_op = LLVMGetAtomicRMWBinOp(update: Value) -> c_uint;
     int_predicate = LLVMGetICmpPredicate(compare: Value) -> c_uint;
@@ -170,6 +172,10 @@ api! {
     raw_file_name = LLVMDIFileGetFilename(file: Metadata, length: &mut c_uint) -> *const u8;
     subprogram = LLVMGetSubprogram(function: Value) -> Metadata;
     subprogram_line = LLVMDISubprogramGetLine(subprogram: Metadata) -> c_uint;
+    raw_attachments = LLVMGlobalCopyAllMetadata(global: Value, count: &mut usize) -> Handle;
+    attachment_kind = LLVMValueMetadataEntriesGetKind(entries: Handle, index: c_uint) -> c_uint;
+    attachment = LLVMValueMetadataEntriesGetMetadata(entries: Handle, index: c_uint) -> Metadata;
+    dispose_attachments = LLVMDisposeValueMetadataEntries(entries: Handle);
     node_tag = LLVMGetDINodeTag(node: Metadata) -> u16;
     type_bits = LLVMDITypeGetSizeInBits(ty: Metadata) -> u64;
     type_offset = LLVMDITypeGetOffsetInBits(ty: Metadata) -> u64;
@@ -320,6 +326,17 @@ pub(super) fn node_operands(node: Value) -> Vec<Value> {
     let mut operands = vec![Value::NULL; count_node_operands(node) as usize];
     raw_node_operands(node, operands.as_mut_ptr());
     operands
+}
+
+/// A static's `!dbg` attachment.
+pub(super) fn debug_attachment(global: Value) -> Option<Metadata> {
+    const DBG: c_uint = 0;
+    let mut count = 0;
+    let entries = raw_attachments(global, &mut count);
+    let index = (0..count as c_uint).find(|&index| attachment_kind(entries, index) == DBG);
+    let found = index.map(|index| attachment(entries, index));
+    dispose_attachments(entries);
+    found
 }
 
 pub(super) fn attribute_kind(name: &str) -> c_uint {

@@ -3,8 +3,8 @@
 use super::api::{self, Value, kind, op};
 use super::lower::Lowering;
 use super::names;
-use crate::ir::{Address, BinaryOp, Cast, Mark, Op, Operand, OperandKind, Pure, Type};
-use crate::policy::Label;
+use crate::ir::{Address, BinaryOp, Cast, Function, Mark, Op, Operand, OperandKind, Pure, Type};
+use crate::policy::{ChannelId, External, Label};
 
 pub(super) enum Lowered {
     /// The first of these defines the call's value.
@@ -28,6 +28,11 @@ const IGNORED: [&str; 12] = [
     "aarch64.isb",
 ];
 
+const FAILED_CHECKS: [&str; 3] = ["panic_misaligned_pointer_dereference", "panic_null_pointer_dereference", "panic_invalid_enum_construction"];
+
+/// The system calls that std and `getrandom` make by number, on x86-64.
+const SYSTEM_CALLS: [(u128, &str); 5] = [(186, "gettid"), (202, "futex"), (318, "getrandom"), (326, "copy_file_range"), (332, "statx")];
+
 impl Lowering<'_> {
     pub(super) fn call(&mut self, call: Value) -> Lowered {
         let callee = api::callee(call);
@@ -44,6 +49,9 @@ impl Lowering<'_> {
         {
             return Lowered::Ops(Vec::new());
         }
+        if symbol.contains("9panicking") && FAILED_CHECKS.iter().any(|name| symbol.contains(name)) {
+            self.failed_checks.push(self.current());
+        }
         let args: Vec<_> = (0..api::count_arguments(call))
             .map(|index| self.nth(call, index))
             .collect();
@@ -51,6 +59,7 @@ impl Lowering<'_> {
             Some("trap" | "debugtrap" | "ubsantrap") => return Lowered::Trap,
             Some(name) => lower_intrinsic(name, args),
             None if api::value_kind(callee) == kind::ASSEMBLY => return assembly(call, &args),
+            None if symbol.starts_with("__ifc_") || symbol == "syscall" => self.primitive(callee, &symbol, args),
             None => match symbol
                 .contains("3ifc7markers")
                 .then(|| self.marker(callee, &symbol, &args))
@@ -66,6 +75,27 @@ impl Lowering<'_> {
             },
         };
         Lowered::Ops(vec![op])
+    }
+
+    /// Lowers a call of `syscall`, or of what our models use to speak to the analysis.
+    fn primitive(&mut self, callee: Value, symbol: &str, args: Vec<Operand>) -> Op {
+        let constant = |index: usize| match args.get(index)?.kind {
+            OperandKind::Int(number) => Some(number),
+            _ => None,
+        };
+        let channel = constant(0).map(|number| ChannelId(number as u32));
+        let system_call = SYSTEM_CALLS.iter().find(|known| Some(known.0) == constant(0) && cfg!(target_arch = "x86_64"));
+        match (symbol, channel, constant(2), system_call) {
+            ("__ifc_unknown", ..) | ("syscall", _, _, Some((_, "futex"))) => Op::Unknown,
+            ("__ifc_emit", Some(channel), Some(size), _) => Op::Mark { mark: Mark::Emit(channel), address: args[1], size: size as u64, layout: None },
+            ("__ifc_permit", Some(channel), ..) => Op::Permit(self.loader.policy.bound(channel).without(Label::UNTRUSTED)),
+            ("syscall", _, _, Some(&(_, name))) => {
+                let (symbol, external) = (name.to_owned(), External::named(name));
+                let function = Function { name: symbol.clone(), path: symbol.clone(), symbol, external, ..self.loader.signature(callee) };
+                Op::Call { callee: Operand::function(self.loader.make(self.module, function, None)), args: args[1..].into() }
+            }
+            _ => Op::Call { callee: self.operand(callee), args },
+        }
     }
 
     fn marker(

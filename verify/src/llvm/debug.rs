@@ -186,32 +186,30 @@ impl DebugInfo {
             .map_or_else(Vec::new, |node| self.parameters(module, node.list(9)))
     }
 
-    /// The type that a function returns.
-    pub(super) fn result(&mut self, module: &Module, function: Value) -> Option<LayoutId> {
-        let signature = Node::new(self.subprogram(function)?.at(4));
-        let result = *api::node_operands(signature.at(self.base + 1)).first()?;
-        self.layout_id(module, result)
+    /// A function's result type, and then its parameters' types. `()` is null.
+    fn signature(&self, function: Value) -> Vec<Value> {
+        let types = |node: Node| api::node_operands(Node::new(node.at(4)).at(self.base));
+        self.subprogram(function).map_or_else(Vec::new, types)
     }
 
-    /// The name and type of each of a function's variables and parameters.
-    pub(super) fn variables(
-        &mut self,
-        module: &Module,
-        function: Value,
-    ) -> Vec<(String, LayoutId)> {
-        let nodes = self
-            .subprogram(function)
-            .into_iter()
-            .flat_map(|node| node.list(7));
-        let variables = nodes.filter(|node| node.tag() == VARIABLE);
-        variables
-            .filter_map(|node| {
-                Some((
-                    api::node_text(node.at(1)),
-                    self.layout_id(module, node.at(3))?,
-                ))
-            })
-            .collect()
+    /// The type that a function returns.
+    pub(super) fn result(&mut self, module: &Module, function: Value) -> Option<LayoutId> {
+        self.layout_id(module, *self.signature(function).first()?)
+    }
+
+    pub(super) fn static_type(&mut self, module: &Module, global: Value) -> Option<LayoutId> {
+        let expression = Node::new(api::metadata_as_value(self.context, api::debug_attachment(global)?));
+        self.layout_id(module, Node::new(expression.at(0)).at(3))
+    }
+
+    /// The name and type of each of a function's variables. Its result and parameters also go by
+    /// the names that MIR gives them: `_0`, `_1` and so on.
+    pub(super) fn variables(&mut self, module: &Module, function: Value) -> Vec<(String, LayoutId)> {
+        let nodes = self.subprogram(function).into_iter().flat_map(|node| node.list(7));
+        let named = nodes.filter(|node| node.tag() == VARIABLE).map(|node| (api::node_text(node.at(1)), node.at(3)));
+        let numbered = self.signature(function).into_iter().enumerate().map(|(index, ty)| (format!("_{index}"), ty));
+        let all = named.filter(|(name, _)| !name.is_empty()).chain(numbered);
+        all.filter_map(|(name, ty)| Some((name, self.layout_id(module, ty)?))).collect()
     }
 
     fn parameters(&mut self, module: &Module, nodes: impl Iterator<Item = Node>) -> Vec<LayoutId> {

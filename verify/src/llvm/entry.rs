@@ -214,9 +214,7 @@ impl Loader {
             no_unwind: false,
             external: None,
         };
-        let id = module.add_function();
-        self.functions.values.push(Value::NULL);
-        self.made.insert(id, (Some(signature), Some(body)));
+        let id = self.make(module, signature, Some(body));
         Entry {
             function: id,
             kind: EntryKind::Main,

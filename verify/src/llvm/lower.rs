@@ -10,6 +10,9 @@ use crate::ir::{
     Origin, Phi, Predicate, Pure, Terminator, Type, UpdateOp, ValueId,
 };
 
+/// `LLVMGEPFlagNUW`.
+const NO_UNSIGNED_WRAP: u32 = 4;
+
 pub(super) struct Lowering<'a> {
     pub(super) loader: &'a mut Loader,
     pub(super) module: &'a Module,
@@ -18,6 +21,7 @@ pub(super) struct Lowering<'a> {
     pub(super) body: Body,
     pub(super) values: FxHashMap<Value, ValueId>,
     blocks: FxHashMap<BasicBlock, BlockId>,
+    pub(super) failed_checks: Vec<BlockId>,
     /// The current block's instructions.
     insts: Vec<Inst>,
     loc: Option<LocId>,
@@ -40,6 +44,7 @@ impl<'a> Lowering<'a> {
             body,
             values: FxHashMap::default(),
             blocks,
+            failed_checks: Vec::new(),
             insts: Vec::new(),
             loc,
         };
@@ -50,8 +55,26 @@ impl<'a> Lowering<'a> {
             let block = this.block(block);
             this.body.blocks.push(block);
         }
+        this.drop_pointer_checks();
         this.body.tidy();
         this
+    }
+
+    /// With debug assertions, rustc checks each raw pointer and transmuted enum before it is used.
+    /// Such a check fails only where behaviour would be undefined.
+    fn drop_pointer_checks(&mut self) {
+        for index in 0..self.body.blocks.len() {
+            if let Terminator::Branch { then, otherwise, .. } = self.body.blocks[index].terminator
+                && self.failed_checks.contains(&otherwise)
+            {
+                self.body.blocks[index].terminator = Terminator::Jump(then);
+            }
+        }
+    }
+
+    /// The block that is being lowered.
+    pub(super) fn current(&self) -> BlockId {
+        BlockId(self.body.blocks.len() as u32)
     }
 
     fn ty(&self, value: Value) -> Type {
@@ -232,7 +255,7 @@ impl<'a> Lowering<'a> {
                 Op::Offset {
                     base: self.nth(inst, 0),
                     offset,
-                    indices,
+                    indices, unsigned: api::wrap_flags(inst) & NO_UNSIGNED_WRAP != 0,
                 }
             }
             op::TRUNC => Op::Cast(Cast::Trunc, self.nth(inst, 0)),

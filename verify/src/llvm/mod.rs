@@ -8,9 +8,11 @@ mod call;
 mod constant;
 mod debug;
 mod entry;
+mod fields;
 mod link;
 mod lower;
 mod names;
+mod roles;
 mod site;
 
 use std::path::Path;
@@ -27,12 +29,14 @@ use self::lower::Lowering;
 pub use self::site::{Site, SiteKind};
 use crate::build::Program;
 use crate::ir::{
-    Address, Body, FuncId, Function, Global, GlobalId, Layout, LayoutId, Module, Param, Source,
+    Address, Body, FuncId, Function, Global, GlobalId, Layout, LayoutId, Module, Origin, Param, Source,
 };
-use crate::policy::{External, Policy};
+use crate::policy::{self, External, Policy};
 
 /// How a function of the models names the one that it stands in for.
 const REPLACES: &str = "ifc.replace:";
+/// How it names that function, to call it.
+const ORIGINAL: &str = "ifc.original:";
 
 /// A program, ready for an engine.
 pub struct Loaded {
@@ -40,6 +44,10 @@ pub struct Loaded {
     pub module: Module,
     /// Its annotations, whether or not they are ever reached.
     pub sites: Vec<Site>,
+    /// Whether anything in it could give data a label.
+    pub has_labels: bool,
+    /// The paths in the manifest that name none of its functions.
+    pub unused: Vec<String>,
 }
 
 /// Loads LLVM from this shared library.
@@ -89,12 +97,18 @@ pub fn load(program: &Program, policy: &Rc<Policy>) -> Result<Loaded> {
         policy: Rc::clone(policy),
         replacements: functions().filter_map(replacement).collect(),
         linker,
+        units: units.clone(),
         functions: Symbols::default(),
         globals: Symbols::default(),
         made: FxHashMap::default(),
+        fields: fields::Known::default(),
     };
     let mut module = Module::default();
     let sites = loader.sites(&module, &units, &program.root);
+    loader.declare(&module, &sites)?;
+    let unused = loader.unused_roles();
+    let has_sources = policy.roles.len() > unused.len() || loader.mentions(&policy::EXPOSERS);
+    let has_labels = has_sources || sites.iter().any(|site| !matches!(site.kind, SiteKind::Declassify | SiteKind::Endorse));
     module.used = own
         .iter()
         .flat_map(|&unit| site::used(unit))
@@ -102,7 +116,7 @@ pub fn load(program: &Program, policy: &Rc<Policy>) -> Result<Loaded> {
         .collect();
     module.entries = loader.entries(&module, program.kind, &own, &units)?;
     module.set_source(Box::new(loader));
-    Ok(Loaded { module, sites })
+    Ok(Loaded { module, sites, has_labels, unused })
 }
 
 /// The indices handed out for functions, or for globals.
@@ -132,6 +146,8 @@ impl Symbols {
 
 struct Loader {
     linker: Linker,
+    /// All but those of std.
+    units: Vec<api::Unit>,
     debug: DebugInfo,
     layout: DataLayout,
     policy: Rc<Policy>,
@@ -139,7 +155,8 @@ struct Loader {
     replacements: FxHashMap<String, Value>,
     functions: Symbols,
     globals: Symbols,
-    /// The entries that we wrote, until they are asked for.
+    fields: fields::Known,
+    /// The functions that we wrote, until they are asked for.
     made: FxHashMap<FuncId, (Option<Function>, Option<Body>)>,
 }
 
@@ -150,6 +167,46 @@ impl Loader {
 
     fn global_id(&mut self, module: &Module, global: Value) -> GlobalId {
         GlobalId(self.globals.index(global, || module.add_global().0))
+    }
+
+    fn make(&mut self, module: &Module, function: Function, body: Option<Body>) -> FuncId {
+        let id = module.add_function();
+        self.functions.values.push(Value::NULL);
+        self.made.insert(id, (Some(function), body));
+        id
+    }
+
+    /// Whether the program has or calls a function that one of these paths names.
+    fn mentions(&self, paths: &[&str]) -> bool {
+        let mut symbols = self.units.iter().flat_map(|&unit| api::functions(unit)).map(api::name);
+        let is_named = |symbol: &str, path: &str| {
+            symbol.contains(path.rsplit("::").next().unwrap_or(path)) && policy::refers_to(path, &names::path(&names::demangle(symbol)))
+        };
+        symbols.any(|symbol| paths.iter().any(|path| is_named(&symbol, path)))
+    }
+
+    fn unused_roles(&self) -> Vec<String> {
+        let paths = self.policy.roles.iter().map(|role| &role.0);
+        paths.filter(|path| !self.mentions(&[path])).cloned().collect()
+    }
+
+    fn exported(&mut self, path: &str) -> Option<Value> {
+        let last = path.rsplit("::").next()?;
+        let symbol = self.linker.symbols().find(|symbol| symbol.contains(last) && names::path(&names::demangle(symbol)) == path)?;
+        self.linker.find(&symbol.to_owned())
+    }
+
+    fn lower(&mut self, module: &Module, function: Value, path: &str) -> Body {
+        let declared = self.debug.declaration(module, function);
+        let may_name_fields = !self.fields.declared.is_empty() && declared.is_some_and(|loc| module.origin(loc) != Origin::Std);
+        let variables = if may_name_fields { self.typed_variables(module, function) } else { Vec::new() };
+        self.linker.session.promote(function);
+        let Lowering { mut body, values, .. } = Lowering::run(self, module, function, path);
+        if may_name_fields {
+            let variables: Vec<_> = variables.into_iter().filter_map(|(value, layout)| Some((*values.get(&value)?, layout))).collect();
+            self.label_fields(module, function, &mut body, &variables);
+        }
+        body
     }
 
     fn text(&mut self, module: &Module, address: Address, length: u64) -> Option<String> {
@@ -201,7 +258,10 @@ impl Loader {
     fn definition(&mut self, declaration: Value, path: &str) -> Option<Value> {
         let model = self.replacements.get(path).copied();
         let model = model.filter(|&model| api::global_type(model) == api::global_type(declaration));
-        let definition = model.unwrap_or_else(|| self.linker.resolve(declaration));
+        let definition = match path.strip_prefix(ORIGINAL) {
+            Some(original) => self.exported(original)?,
+            None => model.unwrap_or_else(|| self.linker.resolve(declaration)),
+        };
         let found =
             api::value_kind(definition) == kind::FUNCTION && api::is_declaration(definition) == 0;
         found.then(|| self.linker.session.materialise(definition))?;
@@ -220,12 +280,17 @@ impl Source for Loader {
             return made.1.take();
         }
         let function = module.function(id);
-        let definition = self.definition(self.functions.values[id.index()], &function.path)?;
-        self.linker.session.promote(definition);
-        Some(Lowering::run(self, module, definition, &function.path).body)
+        let roles = self.policy.roles_of(&function.path);
+        let mut body = match self.definition(self.functions.values[id.index()], &function.path) {
+            Some(definition) => self.lower(module, definition, &function.path),
+            None if roles.is_empty() => return None,
+            None => self.foreign_body(module, function),
+        };
+        roles.into_iter().for_each(|role| self.apply(role, function, &mut body));
+        Some(body)
     }
 
-    fn global(&mut self, module: &Module, id: GlobalId) -> Global {
+fn global(&mut self, module: &Module, id: GlobalId) -> Global {
         let global = self.linker.resolve(self.globals.values[id.index()]);
         let name = names::demangle(&api::name(global));
         let is_variable = api::value_kind(global) == kind::VARIABLE;
@@ -250,12 +315,8 @@ impl Source for Loader {
     }
 
     fn find(&mut self, module: &Module, path: &str) -> Option<FuncId> {
-        let last = path.rsplit("::").next()?;
-        let symbol = self.linker.symbols().find(|symbol| {
-            symbol.contains(last) && names::path(&names::demangle(symbol)) == path
-        })?;
-        let function = self.linker.find(&symbol.to_owned())?;
-        Some(self.function_id(module, function))
+let function = self.exported(path)?;
+Some(self.function_id(module, function))
     }
 
     fn layout(&mut self, module: &Module, id: LayoutId) -> Layout {

@@ -222,6 +222,7 @@ fn system_call(name: &str) -> Option<External> {
         "sendmsg" => effect!(SOCKET, reads [indirect(1)];),
         "connect" | "bind" => effect!(SOCKET, reads [sized(1, 2)];),
         "setsockopt" => effect!(SOCKET, reads [sized(3, 4)];),
+        "__ifc_log" => effect!(observed(ChannelId::LOG), reads [sized(0, 1)];),
         "listen" | "shutdown" => effect!(SOCKET;),
         "accept" | "accept4" | "getsockname" | "getpeername" => effect!(HARMLESS, writes [rest(1), fixed(2, 4)];),
         "getsockopt" => effect!(HARMLESS, writes [rest(3), fixed(4, 4)];),

@@ -95,13 +95,19 @@ impl Lattice {
         Label(1 << (self.levels.len() + index))
     }
 
+    /// The level named `secret`, or else the highest.
+    pub fn secret(&self) -> Label {
+        let named = self.levels.iter().position(|level| level == "secret");
+        Self::level(named.unwrap_or(self.levels.len() - 1))
+    }
+
     fn named(&self, name: &str) -> Option<Label> {
         let find = |names: &[String]| names.iter().position(|known| known == name);
         let level = find(&self.levels).map(Self::level);
         let compartment = find(&self.compartments).map(|index| self.compartment(index));
         level.or(compartment).or(match name {
             "public" | "non-secret" | "trusted" => Some(Label::PUBLIC),
-            "secret" => Some(Self::level(self.levels.len() - 1)),
+            "secret" => Some(self.secret()),
             "untrusted" => Some(Label::UNTRUSTED),
             _ => None,
         })

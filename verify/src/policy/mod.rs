@@ -3,12 +3,14 @@
 mod external;
 mod lattice;
 mod manifest;
+mod role;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
 
 pub use external::{Buffer, Effect, External, Length, Returns, Sink};
 pub use lattice::{Label, Lattice};
+pub use role::{EXPOSERS, Role, refers_to};
 
 /// A channel of the [`Policy`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,17 +59,6 @@ pub struct Channel {
     pub name: String,
     /// The highest label that it accepts.
     pub bound: Label,
-}
-
-/// What the manifest says that a function is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Its result has this label.
-    Source(Label),
-    /// It is a channel with this bound.
-    Channel(Label),
-    /// It is foreign, and only computes with its arguments and what they point to.
-    Pure,
 }
 
 /// The rules for one program.

@@ -1,0 +1,109 @@
+//! What the models ask of the analysis. The tests have a version of this that really runs.
+
+use std::fmt;
+
+/// The built-in channels that the models use, numbered as in the policy.
+pub const PROCESS: u32 = 5;
+pub const LOG: u32 = 7;
+
+unsafe extern "C" {
+    safe fn __ifc_unknown() -> usize;
+    safe fn __ifc_emit(channel: u32, address: *const u8, size: usize);
+    safe fn __ifc_log(text: *const u8, length: usize);
+    fn write(descriptor: i32, bytes: *const u8, length: usize) -> isize;
+    fn read(descriptor: i32, bytes: *mut u8, length: usize) -> isize;
+    fn getentropy(bytes: *mut u8, length: usize) -> i32;
+    /// Lets the calling function pass on to other channels what this one accepts.
+    pub safe fn __ifc_permit(channel: u32);
+}
+
+/// Any public number.
+pub fn unknown() -> usize {
+    __ifc_unknown()
+}
+
+/// Either answer.
+pub fn maybe() -> bool {
+    __ifc_unknown() == 0
+}
+
+/// Runs a step that no other thread interrupts. The analysis allows for every order anyway.
+pub fn atomically<R>(step: impl FnOnce() -> R) -> R {
+    step()
+}
+
+/// Lets other threads run.
+pub fn pause() {}
+
+/// Shows a value, and all that it points to, to a channel.
+pub fn emit<const CHANNEL: u32, T>(value: &T) {
+    __ifc_emit(
+        CHANNEL,
+        value as *const T as *const u8,
+        const { size_of::<T>() },
+    );
+}
+
+/// Writes to a descriptor.
+pub fn output(descriptor: i32, bytes: &[u8]) {
+    unsafe { write(descriptor, bytes as *const [u8] as *const u8, bytes.len()) };
+}
+
+/// Any public bytes.
+pub fn unknown_bytes() -> Vec<u8> {
+    filled(|bytes, length| drop(unsafe { getentropy(bytes, length) }))
+}
+
+/// Any bytes from outside, which may be some that the program wrote.
+pub fn input() -> Vec<u8> {
+    filled(|bytes, length| drop(unsafe { read(3, bytes, length) }))
+}
+
+/// Any value of a type that holds no pointers.
+pub unsafe fn unknown_value<T>() -> T {
+    let mut value = std::mem::MaybeUninit::<T>::uninit();
+    unsafe {
+        getentropy(value.as_mut_ptr().cast(), size_of::<T>());
+        value.assume_init()
+    }
+}
+
+fn filled(fill: impl FnOnce(*mut u8, usize)) -> Vec<u8> {
+    let length = unknown();
+    unsafe {
+        let bytes = std::alloc::alloc(std::alloc::Layout::from_size_align_unchecked(length, 1));
+        fill(bytes, length);
+        Vec::from_raw_parts(bytes, length, length)
+    }
+}
+
+/// Text on its way out, with no buffer in which one message could meet another.
+pub enum Sink {
+    Stdout,
+    Stderr,
+    Log,
+}
+
+impl fmt::Write for Sink {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        match self {
+            Sink::Stdout => output(1, text.as_bytes()),
+            Sink::Stderr => output(2, text.as_bytes()),
+            Sink::Log => __ifc_log(text as *const str as *const u8, text.len()),
+        }
+        Ok(())
+    }
+}
+
+/// Defines a function that the analysis runs in place of the one with the given path. Its
+/// parameters must be passed as that one's are.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __replace {
+    ($([$($path:tt)*] fn($($parameters:tt)*) $(-> $result:ty)? $body:block)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("ifc.replace:", $($path)*))]
+            fn model($($parameters)*) $(-> $result)? $body
+        };
+    )*};
+}
