@@ -4,6 +4,6 @@ use proc_macro2::TokenStream;
 
 use crate::interface::ast::Interface;
 
-pub(crate) fn expand(_interface: &Interface) -> TokenStream {
+pub(crate) fn expand(_interface: &Interface, _types: &TokenStream) -> TokenStream {
     TokenStream::new()
 }

@@ -45,6 +45,8 @@ pub enum Error {
     Unpublished(Box<Failure>),
     /// The implementation could not be replaced, and the old one runs on.
     Upgrade(Box<Failure>),
+    /// A child process could not be started, or could not be sent the request.
+    Process(Box<Failure>),
 }
 
 /// A request that could not be met, and the reason.
@@ -108,9 +110,10 @@ impl fmt::Display for Error {
             Self::AsyncTransaction(call) => {
                 (&**call, "a transactional object refuses async methods")
             }
-            Self::Checkpoint(failure) | Self::Unpublished(failure) | Self::Upgrade(failure) => {
-                (&failure.call, &*failure.reason)
-            }
+            Self::Checkpoint(failure)
+            | Self::Process(failure)
+            | Self::Unpublished(failure)
+            | Self::Upgrade(failure) => (&failure.call, &*failure.reason),
         };
         write!(f, "{call} failed: {reason}")
     }

@@ -170,7 +170,7 @@ impl Method {
 }
 
 /// Looks through parentheses, and the invisible ones around a `macro_rules` argument.
-pub(super) fn unwrapped(ty: &Type) -> &Type {
+pub(crate) fn unwrapped(ty: &Type) -> &Type {
     match ty {
         Type::Group(group) => unwrapped(&group.elem),
         Type::Paren(paren) => unwrapped(&paren.elem),
@@ -292,7 +292,7 @@ impl VisitMut for NameLifetimes {
 }
 
 /// Whether a type has a lifetime left to elision.
-pub(super) fn has_elided_lifetime(ty: &Type) -> bool {
+pub(crate) fn has_elided_lifetime(ty: &Type) -> bool {
     let mut named = ty.clone();
     NameLifetimes.visit_type_mut(&mut named);
     mentions(&named, |ident| ident == "__lent")

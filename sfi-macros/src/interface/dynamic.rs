@@ -19,13 +19,9 @@ const NEVER_DYN: &str = "Sized Clone Copy Default Eq Ord Hash From Into TryFrom 
 /// Those that it can have only with arguments.
 const INCOMPLETE: &str = "PartialEq PartialOrd Iterator IntoIterator Future Deref DerefMut Add Sub";
 
-pub(super) fn expand(interface: &Interface) -> TokenStream {
-    let Interface { item, sfi, .. } = interface;
-    let (name, state) = (&item.ident, format_ident!("__State"));
-    let arguments = item.generics.split_for_impl().1;
-    let extra = quote!(#state: #name #arguments + 'static);
-    let (parameters, predicates) = impl_generics(&item.generics, &state, extra);
-
+/// The `dyn` type that `state` can be seen as.
+pub(crate) fn object(interface: &Interface, state: &syn::Ident) -> TokenStream {
+    let (item, name) = (&interface.item, &interface.item.ident);
     // Its own associated types, and those of supertraits that its methods name.
     let mut mirror = Mirror::default();
     for member in &item.items {
@@ -47,7 +43,16 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
             GenericParam::Type(syn::TypeParam { ident, .. })
             | GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident),
         });
-    let object = quote!(dyn #name<#(#given,)* #(#types = #state::#types,)*>);
+    quote!(dyn #name<#(#given,)* #(#types = #state::#types,)*>)
+}
+
+pub(super) fn expand(interface: &Interface) -> TokenStream {
+    let Interface { item, sfi, .. } = interface;
+    let (name, state) = (&item.ident, format_ident!("__State"));
+    let arguments = item.generics.split_for_impl().1;
+    let extra = quote!(#state: #name #arguments + 'static);
+    let (parameters, predicates) = impl_generics(&item.generics, &state, extra);
+    let object = object(interface, &state);
 
     let (send, sync) = (
         quote!(+ ::core::marker::Send),

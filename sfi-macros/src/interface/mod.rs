@@ -1,9 +1,9 @@
 //! `#[interface]`: reads a trait (`ast`), checks it (`valid`) and writes its proxies (`proxy`).
 
 pub(crate) mod ast;
-mod dynamic;
+pub(crate) mod dynamic;
 mod proxy;
-mod remote;
+pub(crate) mod remote;
 mod valid;
 
 use proc_macro2::TokenStream;
@@ -19,14 +19,14 @@ pub(crate) fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Vec::new();
     let interface = ast::Interface::new(args, parsed, &mut errors);
     let item = &interface.item;
-    let mut output = quote!(#item);
-    output.extend(remote::expand(&interface));
+    let (remote, _types) = remote::expand(&interface);
+    let mut output = quote!(#item #remote);
     if interface.dyn_compatible {
         output.extend(dynamic::expand(&interface));
     }
     #[cfg(feature = "process")]
     if errors.is_empty() {
-        output.extend(crate::process::expand(&interface));
+        output.extend(crate::process::expand(&interface, &_types));
     }
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     output

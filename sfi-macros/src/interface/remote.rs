@@ -41,7 +41,7 @@ impl VisitMut for Mirror {
 
 /// The parameters and predicates of an impl in which `subject` is the object's type: the trait's
 /// own, and `extra`.
-pub(super) fn impl_generics(
+pub(crate) fn impl_generics(
     generics: &Generics,
     subject: &Ident,
     extra: TokenStream,
@@ -57,7 +57,9 @@ pub(super) fn impl_generics(
     )
 }
 
-pub(super) fn expand(interface: &Interface) -> TokenStream {
+/// The remote trait, its implementation for rrefs, and the associated types of that, in which
+/// `__Object` is the object's type.
+pub(super) fn expand(interface: &Interface) -> (TokenStream, TokenStream) {
     let Interface {
         item,
         remote,
@@ -88,7 +90,7 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
     }
 
     // The bounds of one associated type may name another.
-    let mut next = 0;
+    let (mut next, mut types) = (0, TokenStream::new());
     while let Some(ident) = mirror.types.get(next).cloned() {
         next += 1;
         let own = item.items.iter().find_map(|member| match member {
@@ -100,7 +102,7 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
         let cfgs = ty.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let (parameters, arguments, clause) = ty.generics.split_for_impl();
         declared.extend(quote!(#ty));
-        defined.extend(quote! {
+        types.extend(quote! {
             #(#cfgs)* type #ident #parameters = #subject::#ident #arguments #clause;
         });
     }
@@ -110,7 +112,7 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
             /// The type of the object behind the reference.
             type #object: ?::core::marker::Sized + #name #arguments;
         });
-        defined.extend(quote!(type #object = #subject;));
+        types.extend(quote!(type #object = #subject;));
     }
 
     let extra =
@@ -121,7 +123,7 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
         "The methods of [`{name}`], as called through an `RRef`.\n\n\
          Each runs in the object's domain, and returns an error if it faults or is refused."
     );
-    quote! {
+    let output = quote! {
         #[doc = #doc]
         #[allow(async_fn_in_trait, dead_code, missing_docs, non_snake_case, unused_parens)]
         #[allow(clippy::all, clippy::pedantic)]
@@ -136,7 +138,9 @@ pub(super) fn expand(interface: &Interface) -> TokenStream {
         where
             #predicates
         {
+            #types
             #defined
         }
-    }
+    };
+    (output, types)
 }

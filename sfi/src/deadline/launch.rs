@@ -20,7 +20,8 @@ pub enum Outcome<T> {
 /// Runs `call` until it returns, or until its first safe point after `budget`, where it pauses.
 ///
 /// The call runs on a pooled thread while this one waits, so it sees that thread's thread-locals,
-/// and runs outside any domain. If it panics, the panic continues here. The budget is cut to what
+/// and runs outside any domain and [transaction](crate::irreversible).
+/// If it panics, the panic continues here. The budget is cut to what
 /// [remains](remaining) of the caller's own deadline.
 ///
 /// # Panics

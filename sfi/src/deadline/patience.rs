@@ -10,8 +10,13 @@ const SPINS: u32 = 64;
 /// Longer than a sleeping peer takes to wake, or two sleepers would never return to spinning.
 const LIMIT: Duration = Duration::from_micros(100);
 
-/// On a busy machine a yield can lose a whole time slice. This many waits share that cost.
-const MAX_PENALTY: u32 = 2047;
+/// The most waits that go straight to sleep after a vain one.
+const MAX_PENALTY: u32 = 1023;
+
+/// On a busy machine a yield gives a stranger a whole time slice. After one that took this long,
+/// there is no yielding for `YIELD_BAN`, which keeps the loss to a few percent.
+const COSTLY_YIELD: Duration = Duration::from_micros(500);
+const YIELD_BAN: Duration = Duration::from_millis(100);
 
 static SEVERAL_CORES: LazyLock<bool> =
     LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
@@ -24,6 +29,7 @@ static SEVERAL_CORES: LazyLock<bool> =
 pub(crate) struct Patience {
     penalty: u32,
     waits_to_skip: u32,
+    no_yield_before: Option<Instant>,
 }
 
 impl Patience {
@@ -40,9 +46,19 @@ impl Patience {
             hint::spin_loop();
         }
         let start = Instant::now();
+        let yields = self.no_yield_before.is_none_or(|time| start >= time);
         loop {
-            thread::yield_now();
-            if start.elapsed() > LIMIT {
+            // A yield lets a peer on the same core run.
+            if yields {
+                thread::yield_now()
+            } else {
+                hint::spin_loop()
+            }
+            let waited = start.elapsed();
+            if waited > LIMIT {
+                if yields && waited > COSTLY_YIELD {
+                    self.no_yield_before = Some(start + waited + YIELD_BAN);
+                }
                 self.penalty = (2 * self.penalty + 1).min(MAX_PENALTY);
                 self.waits_to_skip = self.penalty;
                 return poll();

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::patience::Patience;
 use super::safe_point::{LIMITS, shielded};
+use crate::context::with_safe_points;
 
 /// Idle threads beyond this many end.
 const MAX_IDLE: usize = 64;
@@ -72,6 +73,7 @@ impl Worker {
     }
 
     pub(super) fn order(&self, order: Order) {
+        crate::irreversible("a launched call, which runs outside the transaction");
         let sent = self.0.outgoing.send(order);
         sent.expect("a worker lives as long as its handle");
     }
@@ -136,7 +138,7 @@ fn work(caller: Line<Report, Order>) {
             limits.start_slice(budget);
             limits.arm();
         });
-        let result = panic::catch_unwind(AssertUnwindSafe(call));
+        let result = panic::catch_unwind(AssertUnwindSafe(|| with_safe_points(call)));
         LIMITS.with(|limits| limits.end_launched_call());
         order = report(Report::Ended(result));
     }

@@ -124,6 +124,13 @@ fn heed_alarm(location: &'static Location<'static>) {
     });
 }
 
+/// A safe point that does not wait for the alarm.
+#[track_caller]
+pub(crate) fn exact_safe_point() {
+    let location = Location::caller();
+    LIMITS.with(|limits| limits.enforce(location));
+}
+
 /// Pauses the [launched](super::launch) call that is running, as if it had used its budget.
 ///
 /// Outside a launched call this is a plain [`safe_point`].
@@ -136,13 +143,12 @@ fn heed_alarm(location: &'static Location<'static>) {
 /// ```
 #[track_caller]
 pub fn pause() {
-    let location = Location::caller();
     LIMITS.with(|limits| {
         if !matches!(limits.slice_end.get(), NEVER | CANCELLED) && !thread::panicking() {
             limits.start_slice(Duration::ZERO);
         }
-        limits.enforce(location);
     });
+    exact_safe_point();
 }
 
 /// The time until the current call's deadline, if it has one.
@@ -203,7 +209,7 @@ impl Limits {
 
     /// A safe point that reads the clock, whatever the alarm says.
     #[inline(never)]
-    pub(super) fn enforce(&self, location: &'static Location<'static>) {
+    fn enforce(&self, location: &'static Location<'static>) {
         if thread::panicking() {
             return;
         }

@@ -5,7 +5,8 @@ use std::panic::{self, AssertUnwindSafe, Location};
 use std::time::Duration;
 
 use super::alarm::{self, Time};
-use super::safe_point::{Interrupt, LIMITS};
+use super::safe_point::{Interrupt, LIMITS, exact_safe_point};
+use crate::context::with_safe_points;
 
 /// The error of a call that [`within`] stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,15 +57,14 @@ impl std::error::Error for TimedOut {}
 #[track_caller]
 pub fn within<T>(budget: Duration, call: impl FnOnce() -> T) -> Result<T, TimedOut> {
     let scope = Scope::enter(budget);
-    let result = panic::catch_unwind(AssertUnwindSafe(call));
+    let result = panic::catch_unwind(AssertUnwindSafe(|| with_safe_points(call)));
     match (result, scope.leave()) {
         (Ok(value), None) => Ok(value),
         (Err(payload), None) => panic::resume_unwind(payload),
         (Err(payload), _) if !payload.is::<Interrupt>() => panic::resume_unwind(payload),
         (_, Some(interrupt)) => {
             // The limit that was passed may be that of an outer call.
-            let here = Location::caller();
-            LIMITS.with(|limits| limits.enforce(here));
+            exact_safe_point();
             let location = interrupt.location();
             Err(TimedOut { budget, location })
         }
@@ -74,7 +74,7 @@ pub fn within<T>(budget: Duration, call: impl FnOnce() -> T) -> Result<T, TimedO
 /// Runs a call of a domain that has a deadline. It unwinds with an [`Interrupt`] if it was stopped.
 pub(crate) fn limited<R>(limit: Duration, body: impl FnOnce() -> R) -> R {
     let scope = Scope::enter(limit);
-    let result = body();
+    let result = with_safe_points(body);
     match scope.leave() {
         None => result,
         Some(caught) => {
