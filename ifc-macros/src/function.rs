@@ -84,7 +84,14 @@ pub(crate) fn annotate(
         let ifc = root::path_at(span);
         prologue.extend(quote_spanned!(span=> #ifc::__channel!(#names);));
     }
-    for input in &mut signature.inputs {
+    for (index, input) in signature.inputs.iter_mut().enumerate() {
+        // A channel receives even what it gives no name.
+        if let (FnArg::Typed(typed), Some(_)) = (&mut *input, &channel)
+            && let Pat::Wild(wild) = &*typed.pat
+        {
+            let name = quote::format_ident!("_argument{index}", span = wild.underscore_token.span);
+            *typed.pat = syn::parse_quote!(#name);
+        }
         let (FnArg::Receiver(syn::Receiver { attrs, .. })
         | FnArg::Typed(syn::PatType { attrs, .. })) = input;
         let conditions = attr::conditions(attrs);

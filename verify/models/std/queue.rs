@@ -148,6 +148,11 @@ impl<T> Receiving<T> {
         })
     }
 
+    pub fn peek<R>(&self, look: impl FnOnce(Option<&T>) -> R) -> R {
+        let first = atomically(|| self.queue().first.get());
+        look(unsafe { first.as_ref() }.map(|node| &node.message))
+    }
+
     pub fn close(&self) {
         atomically(|| self.queue().open.set(false));
     }

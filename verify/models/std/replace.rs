@@ -10,16 +10,7 @@ use std::process::{Child, Command, ExitStatus, Output};
 use std::{env, fmt};
 
 use crate::__replace;
-use crate::world::{self, PROCESS, Sink, maybe, unknown};
-
-/// Success, or any error of the system's.
-fn outcome<T>(value: T) -> io::Result<T> {
-    if maybe() {
-        Err(io::Error::from_raw_os_error(unknown() as i32))
-    } else {
-        Ok(value)
-    }
-}
+use crate::world::{self, PROCESS, Sink, maybe, outcome, unknown};
 
 fn print(mut sink: Sink, text: fmt::Arguments) {
     if fmt::write(&mut sink, text).is_err() | maybe() {

@@ -1,6 +1,6 @@
 //! What the models ask of the analysis. The tests have a version of this that really runs.
 
-use std::fmt;
+use std::{fmt, io};
 
 /// The built-in channels that the models use, numbered as in the policy.
 pub const PROCESS: u32 = 5;
@@ -13,6 +13,12 @@ unsafe extern "C" {
     fn write(descriptor: i32, bytes: *const u8, length: usize) -> isize;
     fn read(descriptor: i32, bytes: *mut u8, length: usize) -> isize;
     fn getentropy(bytes: *mut u8, length: usize) -> i32;
+    fn pthread_create(
+        handle: *mut usize,
+        attributes: *const u8,
+        run: extern "C" fn(*mut u8) -> usize,
+        argument: *mut u8,
+    ) -> i32;
     /// Lets the calling function pass on to other channels what this one accepts.
     pub safe fn __ifc_permit(channel: u32);
 }
@@ -25,6 +31,38 @@ pub fn unknown() -> usize {
 /// Either answer.
 pub fn maybe() -> bool {
     __ifc_unknown() == 0
+}
+
+/// Success, or any error of the system's.
+pub fn outcome<T>(value: T) -> io::Result<T> {
+    if maybe() {
+        Err(io::Error::from_raw_os_error(unknown() as i32))
+    } else {
+        Ok(value)
+    }
+}
+
+/// Whether what is being waited for has come. When it does is a matter of timing, which is not
+/// followed.
+pub fn in_time(_has_come: bool) -> bool {
+    true
+}
+
+/// Starts a thread, without std's records of it.
+pub fn spawn<F: FnOnce()>(work: F) {
+    extern "C" fn run<F: FnOnce()>(work: *mut u8) -> usize {
+        let work = *unsafe { Box::from_raw(work.cast::<F>()) };
+        work();
+        0
+    }
+    unsafe {
+        pthread_create(
+            &mut 0,
+            std::ptr::null(),
+            run::<F>,
+            Box::into_raw(Box::new(work)).cast(),
+        )
+    };
 }
 
 /// Runs a step that no other thread interrupts. The analysis allows for every order anyway.

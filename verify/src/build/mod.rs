@@ -9,6 +9,7 @@ mod selection;
 mod toolchain;
 mod wrapper;
 
+use std::hash::BuildHasher;
 use std::io::{BufRead, BufReader, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -16,7 +17,9 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, Message, Metadata, Package};
+use rustc_hash::FxBuildHasher;
 
+use self::models::{Extent, Models};
 pub use self::selection::Selection;
 pub use self::toolchain::Toolchain;
 use crate::ir::Origin;
@@ -85,6 +88,7 @@ struct Built {
     artifacts: Vec<Artifact>,
     errors: String,
     succeeded: bool,
+    dependency_failed: bool,
 }
 
 impl Workspace {
@@ -128,13 +132,7 @@ impl Workspace {
     ///
     /// If they do not compile. rustc's messages have then been printed.
     pub fn build(&self, selection: &Selection) -> Result<Vec<Program>> {
-        let mut models = models::Models::build(&self.toolchain, &self.directory, true)?;
-        let mut built = self.cargo(selection, &models)?;
-        if !built.succeeded && models::may_be_at_fault(&built.errors) {
-            // The program uses more of an API than our model of it has. The real code will do.
-            models = models::Models::build(&self.toolchain, &self.directory.join("plain"), false)?;
-            built = self.cargo(selection, &models)?;
-        }
+        let (models, mut built) = self.compile(selection)?;
         eprint!("{}", built.errors);
         ensure!(built.succeeded, "the program does not compile");
 
@@ -155,12 +153,18 @@ impl Workspace {
         folders.dedup();
         let mut ours = vec![models.library.clone()];
         for artifact in &built.artifacts {
-            let observer = archive(artifact).map(|archive| models.observer(&self.toolchain, artifact, &archive));
+            let observer = archive(artifact)
+                .map(|archive| models.observer(&self.toolchain, artifact, &archive));
             ours.extend(observer.transpose()?.flatten());
         }
-        let all: Vec<PathBuf> = built.artifacts.iter().filter_map(archive).collect();
+        let mut all: Vec<PathBuf> = built.artifacts.iter().filter_map(archive).collect();
+        all.extend(Vec::from_iter(
+            all.iter()
+                .map(|model| models::real_tokio(model))
+                .filter(|real| real.exists()),
+        ));
 
-let packages = selection.packages(&self.metadata);
+        let packages = selection.packages(&self.metadata);
         let mut programs = Vec::new();
         for artifact in &built.artifacts {
             let Some(package) = packages
@@ -203,10 +207,10 @@ let packages = selection.packages(&self.metadata);
                     |library: &PathBuf| library.starts_with(&self.toolchain.library_folder);
                 (program.standard, program.libraries) =
                     link.libraries.into_iter().partition(is_standard);
-                }
+            }
             program.libraries.retain(|library| !ours.contains(library));
             program.libraries.extend_from_slice(&ours);
-programs.push(program);
+            programs.push(program);
         }
         programs.sort_by_cached_key(|program| {
             (
@@ -223,7 +227,52 @@ programs.push(program);
         Ok(programs)
     }
 
-    fn cargo(&self, selection: &Selection, models: &models::Models) -> Result<Built> {
+    /// Builds with the models, or without those that lack something which the program uses.
+    fn compile(&self, selection: &Selection) -> Result<(Models, Built)> {
+        // What a dependency needs stays the same for as long as the lock file does.
+        let lock = || {
+            std::fs::read_to_string(self.metadata.workspace_root.join("Cargo.lock"))
+                .unwrap_or_default()
+        };
+        let gap = |extent: Extent| {
+            let inputs = FxBuildHasher.hash_one((lock(), selection.arguments()));
+            self.directory
+                .join(extent.name())
+                .join(format!("gap-{inputs:016x}"))
+        };
+        let mut extent = [Extent::All, Extent::Std]
+            .into_iter()
+            .find(|&extent| !gap(extent).exists())
+            .unwrap_or(Extent::None);
+        loop {
+            let models = Models::build(&self.toolchain, &self.directory, extent)?;
+            let built = self.cargo(selection, &models)?;
+            let has_tokio = built
+                .artifacts
+                .iter()
+                .any(|artifact| artifact.target.name == "tokio");
+            let Some(less) = extent
+                .after(&built.errors, has_tokio)
+                .filter(|_| !built.succeeded)
+            else {
+                return Ok((models, built));
+            };
+            if built.dependency_failed {
+                std::fs::write(gap(extent), "")?;
+            }
+            let what = if less == Extent::Std {
+                "tokio"
+            } else {
+                "std's maps and channels"
+            };
+            eprintln!(
+                "note: the program may use more of {what} than its model has; trying the real code"
+            );
+            extent = less;
+        }
+    }
+
+    fn cargo(&self, selection: &Selection, models: &Models) -> Result<Built> {
         let coloured = std::io::stderr().is_terminal();
         let mut child = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
             .args([
@@ -260,6 +309,7 @@ programs.push(program);
                     ) =>
                 {
                     built.errors.extend(found.message.rendered);
+                    built.dependency_failed |= !found.package_id.repr.starts_with("path+");
                 }
                 _ => {}
             }

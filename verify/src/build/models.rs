@@ -28,6 +28,16 @@ const SOURCES: &[(&str, &str)] = sources![
     "std/queue.rs",
     "std/replace.rs",
     "std/world.rs",
+    "tokio/fs.rs",
+    "tokio/lib.rs",
+    "tokio/locks.rs",
+    "tokio/mpsc.rs",
+    "tokio/net.rs",
+    "tokio/oneshot.rs",
+    "tokio/runtime.rs",
+    "tokio/stream.rs",
+    "tokio/task.rs",
+    "tokio/time.rs",
     "tracing_core.rs",
 ];
 
@@ -35,8 +45,50 @@ const SOURCES: &[(&str, &str)] = sources![
 const OBSERVED: [(&str, &str); 2] = [("log", "0.4."), ("tracing_core", "0.1.")];
 
 const LIBRARY: &str = "libifc_std.rlib";
-/// This file is in the folder of the models if they are to stand in for types, too.
-const WITH_TYPES: &str = "with-types";
+/// Marks the file of the real tokio, beside which the model takes its place.
+const REAL: &str = "-real";
+
+/// Which types have models in place of their real code. Functions' models are always used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    None,
+    Std,
+    All,
+}
+
+impl Extent {
+    /// The name of the folder that a build to this extent is in.
+    pub(super) fn name(self) -> &'static str {
+        ["real", "real-tokio", "modelled"][self as usize]
+    }
+
+    /// The extent of the models in a folder.
+    pub(super) fn of(folder: &Path) -> Self {
+        let is_in = |extent: &Self| {
+            folder
+                .parent()
+                .is_some_and(|build| build.ends_with(extent.name()))
+        };
+        [Self::All, Self::Std]
+            .into_iter()
+            .find(is_in)
+            .unwrap_or(Self::None)
+    }
+
+    /// What to try next, if these errors may come from a gap in a model and not from the program.
+    pub(super) fn after(self, errors: &str, has_tokio: bool) -> Option<Self> {
+        let mentions = |words: &[&str]| words.iter().any(|word| errors.contains(word));
+        // Errors of syntax have no code.
+        if !errors.contains("[E0") {
+            None
+        } else if self == Self::All && has_tokio {
+            Some(Self::Std)
+        } else {
+            (self > Self::None && mentions(&["ifc_std", "Hash", "hash_", "mpsc"]))
+                .then_some(Self::None)
+        }
+    }
+}
 
 /// A name for all that our build depends on and cargo does not know of.
 pub(super) fn stamp(toolchain: &Toolchain) -> String {
@@ -49,15 +101,6 @@ pub(super) fn stamp(toolchain: &Toolchain) -> String {
     format!("{:016x}", rustc_hash::FxBuildHasher.hash_one(recipe))
 }
 
-/// Whether these errors may come from a gap in a model, and not from the program.
-pub(super) fn may_be_at_fault(errors: &str) -> bool {
-    [
-        "ifc_std", "Hash", "hash_", "mpsc", "Sender", "Receiver", "tokio",
-    ]
-    .iter()
-    .any(|word| errors.contains(word))
-}
-
 pub(super) struct Models {
     pub(super) folder: PathBuf,
     pub(super) library: PathBuf,
@@ -66,7 +109,8 @@ pub(super) struct Models {
 }
 
 impl Models {
-    pub(super) fn build(toolchain: &Toolchain, directory: &Path, with_types: bool) -> Result<Self> {
+    pub(super) fn build(toolchain: &Toolchain, directory: &Path, extent: Extent) -> Result<Self> {
+        let directory = &directory.join(extent.name());
         let folder = directory.join("models");
         let library = folder.join(LIBRARY);
         if !library.exists() {
@@ -79,12 +123,19 @@ impl Models {
                 std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
                 std::fs::write(path, text)?;
             }
-            if with_types {
-                std::fs::write(draft.path().join(WITH_TYPES), "")?;
-            }
-            let remap = format!("--remap-path-prefix={}={}", draft.path().display(), folder.display());
-            compile(toolchain, "ifc_std", &draft.path().join("std/lib.rs"), draft.path(), [remap.into()])?;
-if let Err(error) = std::fs::rename(draft.path(), &folder) {
+            let remap = format!(
+                "--remap-path-prefix={}={}",
+                draft.path().display(),
+                folder.display()
+            );
+            compile(
+                toolchain,
+                "ifc_std",
+                &draft.path().join("std/lib.rs"),
+                draft.path(),
+                [remap.into()],
+            )?;
+            if let Err(error) = std::fs::rename(draft.path(), &folder) {
                 ensure!(
                     library.exists(),
                     "cannot create {}: {error}",
@@ -100,27 +151,68 @@ if let Err(error) = std::fs::rename(draft.path(), &folder) {
     }
 
     /// Compiles the code that observes a logging crate, if this artifact is one.
-    pub(super) fn observer(&self, toolchain: &Toolchain, artifact: &Artifact, archive: &Path) -> Result<Option<PathBuf>> {
+    pub(super) fn observer(
+        &self,
+        toolchain: &Toolchain,
+        artifact: &Artifact,
+        archive: &Path,
+    ) -> Result<Option<PathBuf>> {
         let name = &*artifact.target.name;
         let release = |version| format!("{}@{version}", name.replace('_', "-"));
-        if !OBSERVED.iter().any(|(known, version)| *known == name && artifact.package_id.repr.contains(&release(version))) {
+        if !OBSERVED.iter().any(|(known, version)| {
+            *known == name && artifact.package_id.repr.contains(&release(version))
+        }) {
             return Ok(None);
         }
-        let (folder, file) = (archive.with_extension("observer"), format!("libifc_{name}.rlib"));
-        let modified = |path: &Path| std::fs::metadata(path).and_then(|file| file.modified()).ok();
+        let (folder, file) = (
+            archive.with_extension("observer"),
+            format!("libifc_{name}.rlib"),
+        );
+        let modified = |path: &Path| {
+            std::fs::metadata(path)
+                .and_then(|file| file.modified())
+                .ok()
+        };
         if modified(&folder.join(&file)) < modified(archive) {
-            let features = artifact.features.iter().map(|feature| format!("--cfg=feature={feature:?}").into());
-            let externs = [joined(&format!("--extern={name}="), archive), joined("-Ldependency=", archive.parent().unwrap_or(archive))];
-            let arguments = externs.into_iter().chain(with_std(&self.folder)).chain(features);
-            compile(toolchain, &format!("ifc_{name}"), &self.folder.join(name).with_extension("rs"), &folder, arguments)?;
+            let features = artifact
+                .features
+                .iter()
+                .map(|feature| format!("--cfg=feature={feature:?}").into());
+            let externs = [
+                joined(&format!("--extern={name}="), archive),
+                joined("-Ldependency=", archive.parent().unwrap_or(archive)),
+            ];
+            let arguments = externs
+                .into_iter()
+                .chain(with_std(&self.folder))
+                .chain(features);
+            compile(
+                toolchain,
+                &format!("ifc_{name}"),
+                &self.folder.join(name).with_extension("rs"),
+                &folder,
+                arguments,
+            )?;
         }
         Ok(Some(folder.join(file)))
     }
 }
 
-fn compile(toolchain: &Toolchain, name: &str, source: &Path, folder: &Path, arguments: impl IntoIterator<Item = OsString>) -> Result<()> {
+fn compile(
+    toolchain: &Toolchain,
+    name: &str,
+    source: &Path,
+    folder: &Path,
+    arguments: impl IntoIterator<Item = OsString>,
+) -> Result<()> {
     let output = Command::new(&toolchain.rustc)
-        .args(["--crate-name", name, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"])
+        .args([
+            "--crate-name",
+            name,
+            "--crate-type=rlib",
+            "--edition=2024",
+            "--cap-lints=allow",
+        ])
         .args(["-Cdebuginfo=line-tables-only", "-Cdebug-assertions=off"])
         .args(wrapper::BITCODE)
         .args(arguments)
@@ -128,7 +220,10 @@ fn compile(toolchain: &Toolchain, name: &str, source: &Path, folder: &Path, argu
         .args([folder, source])
         .output()?;
     let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "our models do not compile with this toolchain:\n{errors}");
+    ensure!(
+        output.status.success(),
+        "our models do not compile with this toolchain:\n{errors}"
+    );
     Ok(())
 }
 
@@ -137,10 +232,67 @@ fn joined(prefix: &str, path: &Path) -> OsString {
 }
 
 fn with_std(folder: &Path) -> [OsString; 2] {
-    [joined("--extern=std=", &folder.join(LIBRARY)), joined("-Ldependency=", folder)]
+    [
+        joined("--extern=std=", &folder.join(LIBRARY)),
+        joined("-Ldependency=", folder),
+    ]
 }
 
 /// The arguments that give one crate the models.
 pub(super) fn arguments(folder: &Path) -> Vec<OsString> {
-    if folder.join(WITH_TYPES).exists() { with_std(folder).into() } else { Vec::new() }
+    if Extent::of(folder) > Extent::None {
+        with_std(folder).into()
+    } else {
+        Vec::new()
+    }
+}
+
+/// If these arguments compile tokio: the same for the real crate under another file name, and
+/// then those for the model, which re-exports parts of it.
+pub(super) fn for_tokio(arguments: &[OsString], folder: &Path) -> Option<[Vec<OsString>; 2]> {
+    let is = |variable, value| std::env::var_os(variable).is_some_and(|found| found == value);
+    if !(is("CARGO_CRATE_NAME", "tokio")
+        && is("CARGO_PKG_VERSION_MAJOR", "1")
+        && Extent::of(folder) == Extent::All)
+    {
+        return None;
+    }
+    let text = |argument: &OsString| argument.to_string_lossy().into_owned();
+    let suffix = arguments.iter().find_map(|argument| {
+        text(argument)
+            .strip_prefix("-Cextra-filename=")
+            .map(str::to_owned)
+    })?;
+    let output = Path::new(
+        arguments
+            .iter()
+            .skip_while(|&argument| argument != "--out-dir")
+            .nth(1)?,
+    );
+    let real = real_tokio(&output.join(format!("libtokio{suffix}.rlib")));
+
+    let renamed = [
+        format!("-Cextra-filename={suffix}{REAL}").into(),
+        "-Cmetadata=real".into(),
+    ];
+    let is_the_real_crates = |argument: &&OsString| {
+        text(argument).ends_with("src/lib.rs") || text(argument).starts_with("--edition=")
+    };
+    let model = arguments
+        .iter()
+        .filter(|argument| !is_the_real_crates(argument))
+        .cloned();
+    let own = [
+        "--edition=2024".into(),
+        folder.join("tokio/lib.rs").into(),
+        joined("--extern=real=", &real),
+    ];
+    Some([[arguments, &renamed].concat(), model.chain(own).collect()])
+}
+
+/// Where the real tokio is, if this archive is its model.
+pub(super) fn real_tokio(model: &Path) -> PathBuf {
+    let mut name = model.with_extension("").into_os_string();
+    name.push(format!("{REAL}.rlib"));
+    name.into()
 }

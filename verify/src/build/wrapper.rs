@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{linker, models};
 
@@ -41,7 +41,8 @@ const OVERRIDDEN: [&str; 8] = [
 
 pub(super) fn run(models: &Path) -> Result<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
-    let mut command = Command::new(arguments.next().context("cargo named no compiler")?);
+    let compiler = arguments.next().context("cargo named no compiler")?;
+    let mut command = Command::new(&compiler);
     let arguments: Vec<_> = arguments.collect();
     let has = |prefix: &str| {
         arguments
@@ -50,9 +51,21 @@ pub(super) fn run(models: &Path) -> Result<ExitCode> {
     };
     // Otherwise this is a question from cargo, a build script's probe, or code for the host.
     if has("--target") && has("--json=") && !has("--print") {
-        command
-            .args(for_analysis(&arguments, models)?)
-            .env(linker::ROLE, "1");
+        let mut arguments = for_analysis(&arguments, models)?;
+        if let Some([real, model]) = models::for_tokio(&arguments, models) {
+            // Cargo must not hear that this crate's metadata is ready.
+            let output = Command::new(&compiler)
+                .args(real)
+                .output()
+                .context("cannot run rustc")?;
+            ensure!(
+                output.status.success(),
+                "\n{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
+            arguments = model;
+        }
+        command.args(arguments).env(linker::ROLE, "1");
     } else {
         command.args(&arguments);
     }

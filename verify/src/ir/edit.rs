@@ -28,7 +28,12 @@ impl Operand {
 impl Op {
     /// `base + offset`.
     pub(crate) fn offset(base: Operand, offset: i64) -> Self {
-        Self::Offset { base, offset, indices: Vec::new(), unsigned: offset >= 0 }
+        Self::Offset {
+            base,
+            offset,
+            indices: Vec::new(),
+            unsigned: offset >= 0,
+        }
     }
 }
 

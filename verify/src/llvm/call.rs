@@ -28,10 +28,20 @@ const IGNORED: [&str; 12] = [
     "aarch64.isb",
 ];
 
-const FAILED_CHECKS: [&str; 3] = ["panic_misaligned_pointer_dereference", "panic_null_pointer_dereference", "panic_invalid_enum_construction"];
+const FAILED_CHECKS: [&str; 3] = [
+    "panic_misaligned_pointer_dereference",
+    "panic_null_pointer_dereference",
+    "panic_invalid_enum_construction",
+];
 
 /// The system calls that std and `getrandom` make by number, on x86-64.
-const SYSTEM_CALLS: [(u128, &str); 5] = [(186, "gettid"), (202, "futex"), (318, "getrandom"), (326, "copy_file_range"), (332, "statx")];
+const SYSTEM_CALLS: [(u128, &str); 5] = [
+    (186, "gettid"),
+    (202, "futex"),
+    (318, "getrandom"),
+    (326, "copy_file_range"),
+    (332, "statx"),
+];
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, call: Value) -> Lowered {
@@ -59,14 +69,18 @@ impl Lowering<'_> {
             Some("trap" | "debugtrap" | "ubsantrap") => return Lowered::Trap,
             Some(name) => lower_intrinsic(name, args),
             None if api::value_kind(callee) == kind::ASSEMBLY => return assembly(call, &args),
-            None if symbol.starts_with("__ifc_") || symbol == "syscall" => self.primitive(callee, &symbol, args),
+            None if symbol.starts_with("__ifc_") || symbol == "syscall" => {
+                self.primitive(callee, &symbol, args)
+            }
             None => match symbol
                 .contains("3ifc7markers")
                 .then(|| self.marker(callee, &symbol, &args))
                 .flatten()
             {
                 Some(ops) => {
-                    return Lowered::Ops(ops.unwrap_or_else(|reason| vec![Op::Unsupported(reason)]));
+                    return Lowered::Ops(
+                        ops.unwrap_or_else(|reason| vec![Op::Unsupported(reason)]),
+                    );
                 }
                 None => Op::Call {
                     callee: self.operand(callee),
@@ -84,17 +98,38 @@ impl Lowering<'_> {
             _ => None,
         };
         let channel = constant(0).map(|number| ChannelId(number as u32));
-        let system_call = SYSTEM_CALLS.iter().find(|known| Some(known.0) == constant(0) && cfg!(target_arch = "x86_64"));
+        let system_call = SYSTEM_CALLS
+            .iter()
+            .find(|known| Some(known.0) == constant(0) && cfg!(target_arch = "x86_64"));
         match (symbol, channel, constant(2), system_call) {
             ("__ifc_unknown", ..) | ("syscall", _, _, Some((_, "futex"))) => Op::Unknown,
-            ("__ifc_emit", Some(channel), Some(size), _) => Op::Mark { mark: Mark::Emit(channel), address: args[1], size: size as u64, layout: None },
-            ("__ifc_permit", Some(channel), ..) => Op::Permit(self.loader.policy.bound(channel).without(Label::UNTRUSTED)),
+            ("__ifc_emit", Some(channel), Some(size), _) => Op::Mark {
+                mark: Mark::Emit(channel),
+                address: args[1],
+                size: size as u64,
+                layout: None,
+            },
+            ("__ifc_permit", Some(channel), ..) => {
+                Op::Permit(self.loader.policy.bound(channel).without(Label::UNTRUSTED))
+            }
             ("syscall", _, _, Some(&(_, name))) => {
                 let (symbol, external) = (name.to_owned(), External::named(name));
-                let function = Function { name: symbol.clone(), path: symbol.clone(), symbol, external, ..self.loader.signature(callee) };
-                Op::Call { callee: Operand::function(self.loader.make(self.module, function, None)), args: args[1..].into() }
+                let function = Function {
+                    name: symbol.clone(),
+                    path: symbol.clone(),
+                    symbol,
+                    external,
+                    ..self.loader.signature(callee)
+                };
+                Op::Call {
+                    callee: Operand::function(self.loader.make(self.module, function, None)),
+                    args: args[1..].into(),
+                }
             }
-            _ => Op::Call { callee: self.operand(callee), args },
+            _ => Op::Call {
+                callee: self.operand(callee),
+                args,
+            },
         }
     }
 
@@ -133,6 +168,10 @@ impl Lowering<'_> {
             .first()
             .copied();
 
+        if matches!(marker, "emit" | "channel") {
+            // The leak is where the channel is called.
+            self.loc = None;
+        }
         let policy = &self.loader.policy;
         let lowered = policy.lattice.label(&names).and_then(|label| {
             let bound = policy.lattice.bound(&names)?;

@@ -198,18 +198,35 @@ impl DebugInfo {
     }
 
     pub(super) fn static_type(&mut self, module: &Module, global: Value) -> Option<LayoutId> {
-        let expression = Node::new(api::metadata_as_value(self.context, api::debug_attachment(global)?));
+        let expression = Node::new(api::metadata_as_value(
+            self.context,
+            api::debug_attachment(global)?,
+        ));
         self.layout_id(module, Node::new(expression.at(0)).at(3))
     }
 
     /// The name and type of each of a function's variables. Its result and parameters also go by
     /// the names that MIR gives them: `_0`, `_1` and so on.
-    pub(super) fn variables(&mut self, module: &Module, function: Value) -> Vec<(String, LayoutId)> {
-        let nodes = self.subprogram(function).into_iter().flat_map(|node| node.list(7));
-        let named = nodes.filter(|node| node.tag() == VARIABLE).map(|node| (api::node_text(node.at(1)), node.at(3)));
-        let numbered = self.signature(function).into_iter().enumerate().map(|(index, ty)| (format!("_{index}"), ty));
+    pub(super) fn variables(
+        &mut self,
+        module: &Module,
+        function: Value,
+    ) -> Vec<(String, LayoutId)> {
+        let nodes = self
+            .subprogram(function)
+            .into_iter()
+            .flat_map(|node| node.list(7));
+        let named = nodes
+            .filter(|node| node.tag() == VARIABLE)
+            .map(|node| (api::node_text(node.at(1)), node.at(3)));
+        let numbered = self
+            .signature(function)
+            .into_iter()
+            .enumerate()
+            .map(|(index, ty)| (format!("_{index}"), ty));
         let all = named.filter(|(name, _)| !name.is_empty()).chain(numbered);
-        all.filter_map(|(name, ty)| Some((name, self.layout_id(module, ty)?))).collect()
+        all.filter_map(|(name, ty)| Some((name, self.layout_id(module, ty)?)))
+            .collect()
     }
 
     fn parameters(&mut self, module: &Module, nodes: impl Iterator<Item = Node>) -> Vec<LayoutId> {

@@ -24,7 +24,7 @@ pub(super) struct Lowering<'a> {
     pub(super) failed_checks: Vec<BlockId>,
     /// The current block's instructions.
     insts: Vec<Inst>,
-    loc: Option<LocId>,
+    pub(super) loc: Option<LocId>,
 }
 
 impl<'a> Lowering<'a> {
@@ -64,7 +64,9 @@ impl<'a> Lowering<'a> {
     /// Such a check fails only where behaviour would be undefined.
     fn drop_pointer_checks(&mut self) {
         for index in 0..self.body.blocks.len() {
-            if let Terminator::Branch { then, otherwise, .. } = self.body.blocks[index].terminator
+            if let Terminator::Branch {
+                then, otherwise, ..
+            } = self.body.blocks[index].terminator
                 && self.failed_checks.contains(&otherwise)
             {
                 self.body.blocks[index].terminator = Terminator::Jump(then);
@@ -255,7 +257,8 @@ impl<'a> Lowering<'a> {
                 Op::Offset {
                     base: self.nth(inst, 0),
                     offset,
-                    indices, unsigned: api::wrap_flags(inst) & NO_UNSIGNED_WRAP != 0,
+                    indices,
+                    unsigned: api::wrap_flags(inst) & NO_UNSIGNED_WRAP != 0,
                 }
             }
             op::TRUNC => Op::Cast(Cast::Trunc, self.nth(inst, 0)),

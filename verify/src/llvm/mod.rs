@@ -29,7 +29,8 @@ use self::lower::Lowering;
 pub use self::site::{Site, SiteKind};
 use crate::build::Program;
 use crate::ir::{
-    Address, Body, FuncId, Function, Global, GlobalId, Layout, LayoutId, Module, Origin, Param, Source,
+    Address, Body, FuncId, Function, Global, GlobalId, Layout, LayoutId, Module, Origin, Param,
+    Source,
 };
 use crate::policy::{self, External, Policy};
 
@@ -108,7 +109,10 @@ pub fn load(program: &Program, policy: &Rc<Policy>) -> Result<Loaded> {
     loader.declare(&module, &sites)?;
     let unused = loader.unused_roles();
     let has_sources = policy.roles.len() > unused.len() || loader.mentions(&policy::EXPOSERS);
-    let has_labels = has_sources || sites.iter().any(|site| !matches!(site.kind, SiteKind::Declassify | SiteKind::Endorse));
+    let has_labels = has_sources
+        || sites
+            .iter()
+            .any(|site| !matches!(site.kind, SiteKind::Declassify | SiteKind::Endorse));
     module.used = own
         .iter()
         .flat_map(|&unit| site::used(unit))
@@ -116,7 +120,12 @@ pub fn load(program: &Program, policy: &Rc<Policy>) -> Result<Loaded> {
         .collect();
     module.entries = loader.entries(&module, program.kind, &own, &units)?;
     module.set_source(Box::new(loader));
-    Ok(Loaded { module, sites, has_labels, unused })
+    Ok(Loaded {
+        module,
+        sites,
+        has_labels,
+        unused,
+    })
 }
 
 /// The indices handed out for functions, or for globals.
@@ -178,32 +187,52 @@ impl Loader {
 
     /// Whether the program has or calls a function that one of these paths names.
     fn mentions(&self, paths: &[&str]) -> bool {
-        let mut symbols = self.units.iter().flat_map(|&unit| api::functions(unit)).map(api::name);
+        let mut symbols = self
+            .units
+            .iter()
+            .flat_map(|&unit| api::functions(unit))
+            .map(api::name);
         let is_named = |symbol: &str, path: &str| {
-            symbol.contains(path.rsplit("::").next().unwrap_or(path)) && policy::refers_to(path, &names::path(&names::demangle(symbol)))
+            symbol.contains(path.rsplit("::").next().unwrap_or(path))
+                && policy::refers_to(path, &names::path(&names::demangle(symbol)))
         };
         symbols.any(|symbol| paths.iter().any(|path| is_named(&symbol, path)))
     }
 
     fn unused_roles(&self) -> Vec<String> {
         let paths = self.policy.roles.iter().map(|role| &role.0);
-        paths.filter(|path| !self.mentions(&[path])).cloned().collect()
+        paths
+            .filter(|path| !self.mentions(&[path]))
+            .cloned()
+            .collect()
     }
 
     fn exported(&mut self, path: &str) -> Option<Value> {
         let last = path.rsplit("::").next()?;
-        let symbol = self.linker.symbols().find(|symbol| symbol.contains(last) && names::path(&names::demangle(symbol)) == path)?;
+        let symbol = self.linker.symbols().find(|symbol| {
+            symbol.contains(last) && names::path(&names::demangle(symbol)) == path
+        })?;
         self.linker.find(&symbol.to_owned())
     }
 
     fn lower(&mut self, module: &Module, function: Value, path: &str) -> Body {
         let declared = self.debug.declaration(module, function);
-        let may_name_fields = !self.fields.declared.is_empty() && declared.is_some_and(|loc| module.origin(loc) != Origin::Std);
-        let variables = if may_name_fields { self.typed_variables(module, function) } else { Vec::new() };
+        let may_name_fields = !self.fields.declared.is_empty()
+            && declared.is_some_and(|loc| module.origin(loc) != Origin::Std);
+        let variables = if may_name_fields {
+            self.typed_variables(module, function)
+        } else {
+            Vec::new()
+        };
         self.linker.session.promote(function);
-        let Lowering { mut body, values, .. } = Lowering::run(self, module, function, path);
+        let Lowering {
+            mut body, values, ..
+        } = Lowering::run(self, module, function, path);
         if may_name_fields {
-            let variables: Vec<_> = variables.into_iter().filter_map(|(value, layout)| Some((*values.get(&value)?, layout))).collect();
+            let variables: Vec<_> = variables
+                .into_iter()
+                .filter_map(|(value, layout)| Some((*values.get(&value)?, layout)))
+                .collect();
             self.label_fields(module, function, &mut body, &variables);
         }
         body
@@ -286,11 +315,13 @@ impl Source for Loader {
             None if roles.is_empty() => return None,
             None => self.foreign_body(module, function),
         };
-        roles.into_iter().for_each(|role| self.apply(role, function, &mut body));
+        roles
+            .into_iter()
+            .for_each(|role| self.apply(role, function, &mut body));
         Some(body)
     }
 
-fn global(&mut self, module: &Module, id: GlobalId) -> Global {
+    fn global(&mut self, module: &Module, id: GlobalId) -> Global {
         let global = self.linker.resolve(self.globals.values[id.index()]);
         let name = names::demangle(&api::name(global));
         let is_variable = api::value_kind(global) == kind::VARIABLE;
@@ -315,8 +346,8 @@ fn global(&mut self, module: &Module, id: GlobalId) -> Global {
     }
 
     fn find(&mut self, module: &Module, path: &str) -> Option<FuncId> {
-let function = self.exported(path)?;
-Some(self.function_id(module, function))
+        let function = self.exported(path)?;
+        Some(self.function_id(module, function))
     }
 
     fn layout(&mut self, module: &Module, id: LayoutId) -> Layout {

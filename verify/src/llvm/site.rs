@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::api::{self, Unit, Value};
-use super::{Loader, names};
 use super::fields::Declared;
+use super::{Loader, names};
 use crate::ir::{Location, Module, Position};
 
 /// An annotation in the source.
@@ -60,12 +60,35 @@ impl Loader {
 
     /// Checks the labels that the sites name, and notes those of fields.
     pub(super) fn declare(&mut self, module: &Module, sites: &[Site]) -> Result<()> {
-        for Site { position, kind, names, owner } in sites {
-            let label = self.policy.lattice.label(names).map_err(|error| anyhow!("{position}: {error}"))?;
+        for Site {
+            position,
+            kind,
+            names,
+            owner,
+        } in sites
+        {
+            let label = self
+                .policy
+                .lattice
+                .label(names)
+                .map_err(|error| anyhow!("{position}: {error}"))?;
             if let (SiteKind::Field, Some((owner, field))) = (kind, owner.rsplit_once('.')) {
                 let file = self.debug.file(module, position.file.clone());
-                let loc = self.debug.intern(module, Location { file, line: position.line, column: position.column, inlined_at: None });
-                self.fields.declared.push(Declared { owner: owner.into(), field: field.into(), label, loc });
+                let loc = self.debug.intern(
+                    module,
+                    Location {
+                        file,
+                        line: position.line,
+                        column: position.column,
+                        inlined_at: None,
+                    },
+                );
+                self.fields.declared.push(Declared {
+                    owner: owner.into(),
+                    field: field.into(),
+                    label,
+                    loc,
+                });
             }
         }
         Ok(())

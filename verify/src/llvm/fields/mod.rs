@@ -16,8 +16,8 @@ use self::types::{Labelled, Types};
 use super::Loader;
 use super::api::{self, Value, op};
 use crate::ir::{
-    BinaryOp, BlockId, Body, Cast, Dominators, GlobalId, Inst, LayoutId, Mark, Module, Op, Operand, OperandKind, Predicate,
-    Terminator, Type, ValueId,
+    BinaryOp, BlockId, Body, Cast, Dominators, GlobalId, Inst, LayoutId, Mark, Module, Op, Operand,
+    OperandKind, Predicate, Terminator, Type, ValueId,
 };
 
 /// What a pointer is an offset from. Two loads of one place count as the same pointer.
@@ -37,25 +37,44 @@ struct Fact {
 
 impl Loader {
     fn types<'a>(&'a mut self, module: &'a Module) -> Types<'a> {
-        Types { known: &mut self.fields, debug: &mut self.debug, module }
+        Types {
+            known: &mut self.fields,
+            debug: &mut self.debug,
+            module,
+        }
     }
 
     /// A function's parameters and stack slots whose types lead to labelled fields. Values are
     /// named after their variables, with a number added if the name is taken.
-    pub(super) fn typed_variables(&mut self, module: &Module, function: Value) -> Vec<(Value, LayoutId)> {
+    pub(super) fn typed_variables(
+        &mut self,
+        module: &Module,
+        function: Value,
+    ) -> Vec<(Value, LayoutId)> {
         let mut variables = self.debug.variables(module, function);
         variables.retain(|(_, layout)| self.types(module).is_relevant(*layout));
         let code: Vec<_> = api::blocks(function).flat_map(api::instructions).collect();
         let params = (0..api::count_params(function)).map(|index| api::param(function, index));
         let mut typed = Vec::new();
-        for value in params.chain(code.iter().copied().filter(|&inst| api::opcode(inst) == op::ALLOCA)) {
+        for value in params.chain(
+            code.iter()
+                .copied()
+                .filter(|&inst| api::opcode(inst) == op::ALLOCA),
+        ) {
             let name = api::name(value);
             let is_slot = api::value_kind(value) == api::kind::INSTRUCTION;
             for (variable, layout) in &variables {
-                let Some(rest) = name.strip_prefix(&**variable) else { continue };
+                let Some(rest) = name.strip_prefix(&**variable) else {
+                    continue;
+                };
                 let rest = rest.strip_prefix(".dbg.spill").unwrap_or(rest);
-                let is_named = rest.is_empty() || is_slot && !variable.starts_with('_') && rest.bytes().all(|c| c.is_ascii_digit());
-                let fits = !is_slot || api::size_of(self.layout, api::allocated_type(value)) as i64 == self.types(module).size(*layout);
+                let is_named = rest.is_empty()
+                    || is_slot
+                        && !variable.starts_with('_')
+                        && rest.bytes().all(|c| c.is_ascii_digit());
+                let fits = !is_slot
+                    || api::size_of(self.layout, api::allocated_type(value)) as i64
+                        == self.types(module).size(*layout);
                 if is_named && fits {
                     typed.push((value, *layout));
                 }
@@ -63,7 +82,10 @@ impl Loader {
         }
         // A store to such a slot tells the type of what is stored, so it must outlive `mem2reg`.
         for &store in code.iter().filter(|&&inst| api::opcode(inst) == op::STORE) {
-            if typed.iter().any(|variable| variable.0 == api::operand(store, 1)) {
+            if typed
+                .iter()
+                .any(|variable| variable.0 == api::operand(store, 1))
+            {
                 api::set_volatile(store, 1);
             }
         }
@@ -71,7 +93,13 @@ impl Loader {
     }
 
     /// Adds the marks. `variables` are those of [`typed_variables`](Self::typed_variables).
-    pub(super) fn label_fields(&mut self, module: &Module, function: Value, body: &mut Body, variables: &[(ValueId, LayoutId)]) {
+    pub(super) fn label_fields(
+        &mut self,
+        module: &Module,
+        function: Value,
+        body: &mut Body,
+        variables: &[(ValueId, LayoutId)],
+    ) {
         let dominators = crate::ir::Cfg::new(body, |_, _| true).dominators();
         let mut pass = Pass {
             result: self.debug.result(module, function),
@@ -86,7 +114,10 @@ impl Loader {
             out: Vec::new(),
         };
         for &(value, layout) in variables {
-            let operand = Operand { ty: body.values[value.index()], kind: OperandKind::Value(value) };
+            let operand = Operand {
+                ty: body.values[value.index()],
+                kind: OperandKind::Value(value),
+            };
             // A parameter of one word is passed as it is, and a larger one by its address.
             if value.0 < api::count_params(function) && pass.types().size(layout) <= 8 {
                 pass.holds(operand, layout, 0);
@@ -123,12 +154,24 @@ impl Pass<'_> {
     fn place(&mut self, pointer: Operand) -> Option<(Root, i64)> {
         match pointer.kind {
             _ if pointer.ty != Type::Ptr => None,
-            OperandKind::Value(value) => Some(self.places.get(&value).copied().unwrap_or((Root::Value(value), 0))),
+            OperandKind::Value(value) => Some(
+                self.places
+                    .get(&value)
+                    .copied()
+                    .unwrap_or((Root::Value(value), 0)),
+            ),
             OperandKind::Global(id, offset) => {
                 if !self.facts.contains_key(&Root::Global(id)) {
-                    let global = self.loader.linker.resolve(self.loader.globals.values[id.index()]);
+                    let global = self
+                        .loader
+                        .linker
+                        .resolve(self.loader.globals.values[id.index()]);
                     let layout = self.loader.debug.static_type(self.module, global);
-                    let fact = layout.map(|layout| Fact { layout, start: 0, scope: BlockId(0) });
+                    let fact = layout.map(|layout| Fact {
+                        layout,
+                        start: 0,
+                        scope: BlockId(0),
+                    });
                     self.facts.insert(Root::Global(id), Vec::from_iter(fact));
                 }
                 Some((Root::Global(id), offset))
@@ -139,14 +182,23 @@ impl Pass<'_> {
 
     /// The types that a pointer points into here, each with its start relative to the pointer.
     fn around(&mut self, pointer: Operand) -> Vec<(LayoutId, i64)> {
-        let Some((root, offset)) = self.place(pointer) else { return Vec::new() };
+        let Some((root, offset)) = self.place(pointer) else {
+            return Vec::new();
+        };
         let mut facts = self.facts.get(&root).cloned().unwrap_or_default();
         facts.retain(|fact| self.dominators.dominates(fact.scope, self.block));
         let relative = |fact: Fact| {
             // Past the end of a root's own type lies the next element of a slice.
             let (inside, size) = (offset - fact.start, self.types().size(fact.layout));
             let repeats = fact.start == 0 && fact.scope == BlockId(0) && size > 0;
-            (fact.layout, -if repeats { inside.rem_euclid(size) } else { inside })
+            (
+                fact.layout,
+                -if repeats {
+                    inside.rem_euclid(size)
+                } else {
+                    inside
+                },
+            )
         };
         facts.into_iter().map(relative).collect()
     }
@@ -159,7 +211,14 @@ impl Pass<'_> {
         if let Some((root, offset)) = self.place(pointer)
             && self.types().is_relevant(layout)
         {
-            let (facts, fact) = (self.facts.entry(root).or_default(), Fact { layout, start: offset + start, scope });
+            let (facts, fact) = (
+                self.facts.entry(root).or_default(),
+                Fact {
+                    layout,
+                    start: offset + start,
+                    scope,
+                },
+            );
             if !facts.contains(&fact) {
                 facts.push(fact);
             }
@@ -190,7 +249,8 @@ impl Pass<'_> {
     fn touch(&mut self, body: &mut Body, address: Operand, size: Option<u64>) {
         let mut fields = Vec::new();
         for (layout, start) in self.around(address) {
-            let end = size.map_or_else(|| self.types().extent(layout, start, 0), |size| size as i64);
+            let end =
+                size.map_or_else(|| self.types().extent(layout, start, 0), |size| size as i64);
             for field in self.types().fields(layout, start, &(0..end), false) {
                 if !fields.contains(&field) {
                     fields.push(field);
@@ -202,17 +262,36 @@ impl Pass<'_> {
         }
     }
 
-    fn mark(&mut self, body: &mut Body, base: Operand, Labelled { bytes, layout, label, loc }: Labelled) {
+    fn mark(
+        &mut self,
+        body: &mut Body,
+        base: Operand,
+        Labelled {
+            bytes,
+            layout,
+            label,
+            loc,
+        }: Labelled,
+    ) {
         let Range { start, end } = bytes;
         let (offset, address) = body.define(Type::Ptr, Op::offset(base, start), None);
-        let op = Op::Mark { mark: Mark::Raise(label), address, size: (end - start) as u64, layout: (end > start).then_some(layout) };
-        self.out.extend([offset, body.define(Type::Void, op, Some(loc)).0]);
+        let op = Op::Mark {
+            mark: Mark::Raise(label),
+            address,
+            size: (end - start) as u64,
+            layout: (end > start).then_some(layout),
+        };
+        self.out
+            .extend([offset, body.define(Type::Void, op, Some(loc)).0]);
     }
 
     fn block(&mut self, body: &mut Body, id: BlockId) {
         self.block = id;
         for phi in body.block(id).phis.clone() {
-            let result = Operand { ty: body.values[phi.result.index()], kind: OperandKind::Value(phi.result) };
+            let result = Operand {
+                ty: body.values[phi.result.index()],
+                kind: OperandKind::Value(phi.result),
+            };
             for (from, value) in phi.incoming {
                 self.block = from;
                 self.same_as(result, value);
@@ -246,15 +325,30 @@ impl Pass<'_> {
 
     /// Follows types through an instruction, marks what it reads, and gives what it writes.
     fn before(&mut self, body: &mut Body, inst: &Inst) -> Option<(Operand, Option<u64>)> {
-        let result = Operand { ty: inst.ty, kind: OperandKind::Value(inst.result) };
+        let result = Operand {
+            ty: inst.ty,
+            kind: OperandKind::Value(inst.result),
+        };
         match inst.op {
             Op::Offset { base, offset, .. } => {
                 let (root, start) = self.place(base)?;
-                self.places.insert(inst.result, (root, start.wrapping_add(offset)));
+                self.places
+                    .insert(inst.result, (root, start.wrapping_add(offset)));
             }
             Op::Cast(Cast::Same, pointer) => self.same_as(result, pointer),
-            Op::Select { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|value| self.same_as(result, value)),
-            Op::Extract { aggregate: Operand { kind: OperandKind::Value(pair), .. }, offset } => {
+            Op::Select {
+                then, otherwise, ..
+            } => [then, otherwise]
+                .into_iter()
+                .for_each(|value| self.same_as(result, value)),
+            Op::Extract {
+                aggregate:
+                    Operand {
+                        kind: OperandKind::Value(pair),
+                        ..
+                    },
+                offset,
+            } => {
                 self.holds(result, *self.pairs.get(&pair)?, offset as i64);
             }
             Op::Insert { value, .. } => self.touch(body, value, None),
@@ -272,7 +366,11 @@ impl Pass<'_> {
                 return Some((address, Some(value.ty.size())));
             }
             Op::Copy { to, from, length } => {
-                let size = if let OperandKind::Int(size) = length.kind { Some(size as u64) } else { None };
+                let size = if let OperandKind::Int(size) = length.kind {
+                    Some(size as u64)
+                } else {
+                    None
+                };
                 // A move into a temporary keeps the type, if all of a value is moved.
                 for (layout, start) in self.around(from) {
                     if start == 0 && size == Some(self.types().size(layout) as u64) {
@@ -300,22 +398,40 @@ impl Pass<'_> {
 
     /// The type that a function returns, and whether it does that through its first argument.
     fn result_of(&mut self, callee: Operand) -> (Option<LayoutId>, bool) {
-        let OperandKind::Function(id) = callee.kind else { return (None, false) };
-        let Some(declaration) = self.loader.functions.values[id.index()].some() else { return (None, false) };
-        let is_indirect = api::attribute(declaration, 1, api::attribute_kind("sret")).some().is_some();
+        let OperandKind::Function(id) = callee.kind else {
+            return (None, false);
+        };
+        let Some(declaration) = self.loader.functions.values[id.index()].some() else {
+            return (None, false);
+        };
+        let is_indirect = api::attribute(declaration, 1, api::attribute_kind("sret"))
+            .some()
+            .is_some();
         let definition = self.loader.definition(declaration, "");
-        (definition.and_then(|function| self.loader.debug.result(self.module, function)), is_indirect)
+        (
+            definition.and_then(|function| self.loader.debug.result(self.module, function)),
+            is_indirect,
+        )
     }
 
     /// If `rest` starts by loading an enum's tag, notes the variant in the arm that each leads to.
     fn arms(&mut self, body: &mut Body, tag: Operand, rest: &[Inst]) {
         for (layout, start) in self.around(tag) {
             for (start, variant, value) in self.types().variants(layout, start, 0) {
-                let Some(arm) = follow(rest, &body.block(self.block).terminator, value) else { continue };
+                let Some(arm) = follow(rest, &body.block(self.block).terminator, value) else {
+                    continue;
+                };
                 self.learn_in(arm, tag, variant, start);
                 // The label counts as reached, even if no arm reads the field.
                 if let Some(field) = self.types().fields(variant, 0, &(0..i64::MAX), false).pop() {
-                    self.mark(body, tag, Labelled { bytes: 0..0, ..field });
+                    self.mark(
+                        body,
+                        tag,
+                        Labelled {
+                            bytes: 0..0,
+                            ..field
+                        },
+                    );
                 }
             }
         }
@@ -332,14 +448,24 @@ fn follow(insts: &[Inst], terminator: &Terminator, first: u128) -> Option<BlockI
     };
     for inst in &insts[1..] {
         let get = |operand| get(&known, operand);
-        let signed = |operand: Operand| get(operand).map(|bits| ((bits << unused(operand.ty)) as i128) >> unused(operand.ty));
+        let signed = |operand: Operand| {
+            get(operand).map(|bits| ((bits << unused(operand.ty)) as i128) >> unused(operand.ty))
+        };
         let compute = || match inst.op {
             Op::Cast(Cast::SExt, a) => signed(a).map(|bits| bits as u128),
             Op::Cast(_, a) => get(a),
             Op::Binary(BinaryOp::Add, a, b) => Some(get(a)?.wrapping_add(get(b)?)),
             Op::Binary(BinaryOp::Sub, a, b) => Some(get(a)?.wrapping_sub(get(b)?)),
             Op::Binary(BinaryOp::Xor, a, b) => Some(get(a)? ^ get(b)?),
-            Op::Select { condition, then, otherwise } => get(if get(condition)? == 0 { otherwise } else { then }),
+            Op::Select {
+                condition,
+                then,
+                otherwise,
+            } => get(if get(condition)? == 0 {
+                otherwise
+            } else {
+                then
+            }),
             Op::Compare(predicate, a, b) => {
                 let (unsigned, signed) = (get(a)?.cmp(&get(b)?), signed(a)?.cmp(&signed(b)?));
                 Some(u128::from(match predicate {
@@ -360,10 +486,27 @@ fn follow(insts: &[Inst], terminator: &Terminator, first: u128) -> Option<BlockI
         known.extend(compute().map(|bits| (inst.result, bits & (u128::MAX >> unused(inst.ty)))));
     }
     match terminator {
-        Terminator::Branch { condition, then, otherwise } => Some(*if get(&known, *condition)? == 0 { otherwise } else { then }),
-        Terminator::Switch { value, cases, default } => {
+        Terminator::Branch {
+            condition,
+            then,
+            otherwise,
+        } => Some(*if get(&known, *condition)? == 0 {
+            otherwise
+        } else {
+            then
+        }),
+        Terminator::Switch {
+            value,
+            cases,
+            default,
+        } => {
             let value = get(&known, *value)?;
-            Some(cases.iter().find(|case| case.0 == value).map_or(*default, |case| case.1))
+            Some(
+                cases
+                    .iter()
+                    .find(|case| case.0 == value)
+                    .map_or(*default, |case| case.1),
+            )
         }
         _ => None,
     }
@@ -371,5 +514,9 @@ fn follow(insts: &[Inst], terminator: &Terminator, first: u128) -> Option<BlockI
 
 /// How many of 128 bits a type leaves unused.
 fn unused(ty: Type) -> u32 {
-    if let Type::Int(bits) = ty { 128u32.saturating_sub(bits) } else { 64 }
+    if let Type::Int(bits) = ty {
+        128u32.saturating_sub(bits)
+    } else {
+        64
+    }
 }

@@ -61,11 +61,15 @@ pub(super) struct Types<'a> {
 
 impl Types<'_> {
     pub(super) fn get(&mut self, id: LayoutId) -> Rc<Described> {
-        let Known { declared, layouts, .. } = &mut *self.known;
+        let Known {
+            declared, layouts, ..
+        } = &mut *self.known;
         Rc::clone(layouts.entry(id).or_insert_with(|| {
             let layout = self.debug.layout(self.module, id);
             let path = names::path(&layout.name);
-            let declared = (0..declared.len()).filter(|&index| declared[index].is_in(&path)).collect();
+            let declared = (0..declared.len())
+                .filter(|&index| declared[index].is_in(&path))
+                .collect();
             Rc::new(Described { layout, declared })
         }))
     }
@@ -89,22 +93,41 @@ impl Types<'_> {
                 Shape::Scalar => Vec::new(),
                 Shape::Pointer(pointee) => Vec::from_iter(*pointee),
                 Shape::Array(element) => vec![*element],
-                Shape::Struct(fields) | Shape::Union(fields) => fields.iter().map(|field| field.layout).collect(),
-                Shape::Enum { variants, .. } => variants.iter().map(|variant| variant.layout).collect(),
+                Shape::Struct(fields) | Shape::Union(fields) => {
+                    fields.iter().map(|field| field.layout).collect()
+                }
+                Shape::Enum { variants, .. } => {
+                    variants.iter().map(|variant| variant.layout).collect()
+                }
             };
             work.extend(parts.into_iter().filter(|&part| seen.insert(part)));
         }
-        self.known.relevant.extend(seen.into_iter().map(|id| (id, false)));
+        self.known
+            .relevant
+            .extend(seen.into_iter().map(|id| (id, false)));
         false
     }
 
     /// Visits a type that lies at `start`, and each relevant part of it that overlaps `bytes`.
     /// Of an array that is one element. An enum's variants are visited only if `any_variant`.
-    fn walk(&mut self, id: LayoutId, start: i64, bytes: &Range<i64>, any_variant: bool, visit: &mut dyn FnMut(&mut Self, &Described, i64)) {
+    fn walk(
+        &mut self,
+        id: LayoutId,
+        start: i64,
+        bytes: &Range<i64>,
+        any_variant: bool,
+        visit: &mut dyn FnMut(&mut Self, &Described, i64),
+    ) {
         let described = self.get(id);
-        let Layout { name, size, shape, .. } = &described.layout;
+        let Layout {
+            name, size, shape, ..
+        } = &described.layout;
         // A struct that ends in a slice is as long as it needs to be.
-        let end = if *size == 0 { i64::MAX } else { start + *size as i64 };
+        let end = if *size == 0 {
+            i64::MAX
+        } else {
+            start + *size as i64
+        };
         if !overlap(&(start..end), bytes) || !self.is_relevant(id) {
             return;
         }
@@ -118,14 +141,23 @@ impl Types<'_> {
             }
             Shape::Struct(fields) | Shape::Union(fields) => {
                 for field in fields {
-                    self.walk(field.layout, start + field.offset as i64, bytes, any_variant, visit);
+                    self.walk(
+                        field.layout,
+                        start + field.offset as i64,
+                        bytes,
+                        any_variant,
+                        visit,
+                    );
                 }
             }
             Shape::Enum { tag, variants } => {
                 // A future's variables are used without a look at its state.
                 let is_future = name.contains("{async_") && names::path(name).ends_with('}');
                 let is_inside = bytes.end - bytes.start < *size as i64;
-                for variant in variants.iter().filter(|_| any_variant || tag.is_none() || is_future && is_inside) {
+                for variant in variants
+                    .iter()
+                    .filter(|_| any_variant || tag.is_none() || is_future && is_inside)
+                {
                     self.walk(variant.layout, start, bytes, any_variant, visit);
                 }
             }
@@ -133,59 +165,123 @@ impl Types<'_> {
     }
 
     /// The labelled fields that overlap `bytes`, in a type that lies at `start`.
-    pub(super) fn fields(&mut self, id: LayoutId, start: i64, bytes: &Range<i64>, any_variant: bool) -> Vec<Labelled> {
+    pub(super) fn fields(
+        &mut self,
+        id: LayoutId,
+        start: i64,
+        bytes: &Range<i64>,
+        any_variant: bool,
+    ) -> Vec<Labelled> {
         let mut found = Vec::new();
-        self.walk(id, start, bytes, any_variant, &mut |types, described, start| {
-            let Shape::Struct(fields) = &described.layout.shape else { return };
-            for &index in &described.declared {
-                let Declared { ref field, label, loc, .. } = types.known.declared[index];
-                let Some(&Field { offset, layout, .. }) = fields.iter().find(|known| known.name == *field) else { continue };
-                let start = start + offset as i64;
-                let extent = start..start + types.size(layout);
-                if overlap(&extent, bytes) {
-                    found.push(Labelled { bytes: extent, layout, label, loc });
+        self.walk(
+            id,
+            start,
+            bytes,
+            any_variant,
+            &mut |types, described, start| {
+                let Shape::Struct(fields) = &described.layout.shape else {
+                    return;
+                };
+                for &index in &described.declared {
+                    let Declared {
+                        ref field,
+                        label,
+                        loc,
+                        ..
+                    } = types.known.declared[index];
+                    let Some(&Field { offset, layout, .. }) =
+                        fields.iter().find(|known| known.name == *field)
+                    else {
+                        continue;
+                    };
+                    let start = start + offset as i64;
+                    let extent = start..start + types.size(layout);
+                    if overlap(&extent, bytes) {
+                        found.push(Labelled {
+                            bytes: extent,
+                            layout,
+                            label,
+                            loc,
+                        });
+                    }
                 }
-            }
-        });
+            },
+        );
         found
     }
 
     /// The size of the largest part that starts at `at`, in a type that lies at `start`.
     pub(super) fn extent(&mut self, id: LayoutId, start: i64, at: i64) -> i64 {
         let mut largest = 1;
-        self.walk(id, start, &(at..at + 1), true, &mut |_, described, start| {
-            largest = largest.max(if start == at { described.layout.size as i64 } else { 0 });
-        });
+        self.walk(
+            id,
+            start,
+            &(at..at + 1),
+            true,
+            &mut |_, described, start| {
+                largest = largest.max(if start == at {
+                    described.layout.size as i64
+                } else {
+                    0
+                });
+            },
+        );
         largest
     }
 
     /// What a pointer at `at` may point to, in a type that lies at `start`.
     pub(super) fn pointees(&mut self, id: LayoutId, start: i64, at: i64) -> Vec<LayoutId> {
         let mut found = Vec::new();
-        self.walk(id, start, &(at..at + 1), true, &mut |_, described, start| {
-            if let Shape::Pointer(Some(pointee)) = described.layout.shape
-                && start == at
-            {
-                found.push(pointee);
-            }
-        });
+        self.walk(
+            id,
+            start,
+            &(at..at + 1),
+            true,
+            &mut |_, described, start| {
+                if let Shape::Pointer(Some(pointee)) = described.layout.shape
+                    && start == at
+                {
+                    found.push(pointee);
+                }
+            },
+        );
         found
     }
 
     /// The variants of the enums whose tag is at `at`: each one's start, type, and a tag that
     /// selects it.
-    pub(super) fn variants(&mut self, id: LayoutId, start: i64, at: i64) -> Vec<(i64, LayoutId, u128)> {
+    pub(super) fn variants(
+        &mut self,
+        id: LayoutId,
+        start: i64,
+        at: i64,
+    ) -> Vec<(i64, LayoutId, u128)> {
         let mut found = Vec::new();
-        self.walk(id, start, &(at..at + 1), true, &mut |types, described, start| {
-            if let Shape::Enum { tag: Some(tag), variants } = &described.layout.shape
-                && start + tag.offset as i64 == at
-            {
-                let is_free = |value: &u128| variants.iter().all(|variant| variant.tag != Some(*value));
-                let other = (0..).find(is_free).unwrap_or_default();
-                let relevant = variants.iter().filter(|variant| types.is_relevant(variant.layout));
-                found.extend(relevant.map(|variant| (start, variant.layout, variant.tag.unwrap_or(other))));
-            }
-        });
+        self.walk(
+            id,
+            start,
+            &(at..at + 1),
+            true,
+            &mut |types, described, start| {
+                if let Shape::Enum {
+                    tag: Some(tag),
+                    variants,
+                } = &described.layout.shape
+                    && start + tag.offset as i64 == at
+                {
+                    let is_free =
+                        |value: &u128| variants.iter().all(|variant| variant.tag != Some(*value));
+                    let other = (0..).find(is_free).unwrap_or_default();
+                    let relevant = variants
+                        .iter()
+                        .filter(|variant| types.is_relevant(variant.layout));
+                    found.extend(
+                        relevant
+                            .map(|variant| (start, variant.layout, variant.tag.unwrap_or(other))),
+                    );
+                }
+            },
+        );
         found
     }
 }
