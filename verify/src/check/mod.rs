@@ -1,8 +1,49 @@
 //! Decides policies with fixed labels, by abstract interpretation.
+//!
+//! - [`domain`] and [`state`]: what is known of values and of memory.
+//! - [`frame`], [`step`] and [`branch`] run one function, by its [`plan`].
+//! - [`call`] runs a callee in place if it is small. Otherwise [`memo`] cuts out what it can reach
+//!   and remembers the outcome, and [`recursion`] finds a fixed point.
+//! - [`summary`] stands in for a call that takes more than its budget.
+//! - [`marks`] and [`models`] give annotations, panics, threads and the C library their meaning.
+//! - [`trusted`] lists all that is taken on trust.
 
-use crate::ir::{Entry, Module};
-use crate::policy::Policy;
-use crate::verdict::{Doubt, Outcome};
+mod branch;
+mod call;
+mod domain;
+mod effects;
+mod findings;
+mod frame;
+mod globals;
+mod marks;
+mod memo;
+mod memory;
+mod models;
+mod order;
+mod patterns;
+mod plan;
+mod recursion;
+mod state;
+mod step;
+mod summary;
+mod trusted;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Entry, EntryKind, FuncId, Module, Type};
+use crate::policy::{ChannelId, Policy};
+use crate::verdict::Outcome;
+use call::{Activation, Callee, Context, Unwind};
+use domain::{END, Piece, Record, Taint, Trails, Val, Value};
+use models::Special;
+use state::{Flow, Name, Object, Path, Space, Store};
+
+/// The steps that one call into a dependency may take, unless the options say otherwise.
+const BUDGET: u64 = 1_500_000;
+/// After so many steps in all, every call that is not yet known is summarised.
+const PATIENCE: u64 = 150_000_000;
 
 /// The options of `cargo ifc check` that the analysis reads.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -13,21 +54,145 @@ pub struct Options {
     pub budget: Option<u64>,
 }
 
+/// A call took more steps than it may.
+struct Overrun;
+
+type Result<T> = std::result::Result<T, Overrun>;
+
+struct Analysis<'m> {
+    module: &'m Module,
+    policy: &'m Policy,
+    progress: &'m dyn Fn(&str),
+    callees: Vec<Option<Callee<'m>>>,
+    /// The calls being analysed, outermost first.
+    stack: Vec<Activation>,
+    context: Context,
+    /// The names within the innermost call that will be remembered, and the way to that call.
+    space: Space,
+    space_path: Path,
+    /// Whether that call has given an object a name that holds for this way to it alone.
+    placed: bool,
+    store: Store,
+    memo: memo::Memo,
+    recursion: recursion::Heads,
+    effects: effects::Index,
+    trails: Trails,
+    findings: findings::Findings,
+    steps: u64,
+    budget: u64,
+    /// The step at which the library call being analysed is given up.
+    deadline: Option<u64>,
+    /// The functions that have overrun.
+    heavy: FxHashSet<FuncId>,
+    /// Whether the program was seen to end, or to go on for ever, in a way that its code spells out.
+    ends: bool,
+}
+
 /// Analyses a program from its entries. `progress` is told now and then what is being analysed.
 pub fn run(
-    _module: &Module,
-    _entries: &[Entry],
-    _policy: &Policy,
-    _options: &Options,
-    _progress: &dyn Fn(&str),
+    module: &Module,
+    entries: &[Entry],
+    policy: &Policy,
+    options: &Options,
+    progress: &dyn Fn(&str),
 ) -> Outcome {
-    let doubt = Doubt {
-        reason: "nothing was analysed".into(),
-        position: None,
-        remedy: String::new(),
+    let mut analysis = Analysis {
+        module,
+        policy,
+        progress,
+        callees: Vec::new(),
+        stack: Vec::new(),
+        context: Context::default(),
+        space: Space::default(),
+        space_path: Path::EMPTY,
+        placed: false,
+        store: Store::default(),
+        memo: Default::default(),
+        recursion: Default::default(),
+        effects: Default::default(),
+        trails: Trails::default(),
+        findings: Default::default(),
+        steps: 0,
+        budget: options.budget.unwrap_or(BUDGET),
+        deadline: None,
+        heavy: FxHashSet::default(),
+        ends: false,
     };
-    Outcome {
-        doubts: vec![doubt],
-        ..Outcome::default()
+    loop {
+        let began = analysis.store.clock;
+        let stuck: Vec<&Entry> = entries
+            .iter()
+            .filter(|entry| !analysis.enter(entry))
+            .collect();
+        let settled = analysis.store.is_current(analysis.store.reads, began);
+        if settled {
+            stuck
+                .into_iter()
+                .for_each(|entry| analysis.doubt_ending(entry.function));
+        } else if analysis.steps > 2 * PATIENCE {
+            analysis.doubt_size();
+        } else {
+            continue;
+        }
+        return analysis.outcome();
+    }
+}
+
+impl Analysis<'_> {
+    /// Runs an entry once, and tells whether it ended as a program can.
+    fn enter(&mut self, entry: &Entry) -> bool {
+        self.space = Space::default();
+        self.stack = vec![Activation::root(entry.function)];
+        let mut flow = Flow {
+            default_hook: true,
+            ..Flow::default()
+        };
+        let function = self.module.function(entry.function);
+        let argument = |(index, param): (usize, &crate::ir::Param)| {
+            let mut val = Val::unknown(param.ty.size() as u32, Taint::NONE);
+            if param.ty == Type::Ptr && entry.kind == EntryKind::Main {
+                val = globals::opaque(Special::Foreign.obj(), Taint::NONE);
+            } else if param.ty == Type::Ptr {
+                let site = state::mix(index as u64, entry.function.0.into());
+                let obj = self.space.object(Name::Fresh {
+                    site,
+                    age: state::Age::Earlier,
+                    frozen: false,
+                });
+                let pointer = Piece::pointer(obj, 0, 1);
+                val.add_case(pointer.clone());
+                let mut object = Object::blank(END, false);
+                if param.sret.is_none() {
+                    let inner = Val::blend(
+                        [&val, &globals::opaque(Special::Caller.obj(), Taint::NONE)],
+                        8,
+                    );
+                    object = Object {
+                        bytes: Record::of(inner, END).into(),
+                        many: true,
+                        ..object
+                    };
+                    val.add_case(Piece::pointer(Special::Caller.obj(), 0, 1));
+                }
+                *flow.slot(obj) = Some(Rc::new(object));
+            }
+            Value::from(val)
+        };
+        let args: Vec<Value> = function.params.iter().enumerate().map(argument).collect();
+        let size = function.result.size() as u32;
+        let Ok(exits) = self.call_function(flow, entry.function, &args, size, Unwind::Ignored)
+        else {
+            self.doubt_size();
+            return true;
+        };
+        if let Some(flow) = exits
+            .normal
+            .as_ref()
+            .filter(|_| entry.kind == EntryKind::Main)
+        {
+            self.stack[0].loc = self.exit_place(flow.result.value.taint());
+            self.emit(ChannelId::EXIT, flow.result.value.taint(), Taint::NONE);
+        }
+        exits.normal.is_some() || self.ends || function.no_return
     }
 }

@@ -1,0 +1,438 @@
+//! Calls: finding their targets, and choosing how each is analysed.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::domain::{Kind, Obj, Taint, Val, Value};
+use super::frame::Frame;
+use super::models::{Model, Special};
+use super::plan::{Plan, Stage};
+use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
+use super::{Analysis, Overrun, PATIENCE, Result};
+use crate::ir::{BlockId, FuncId, LocId, Op, Operand, OperandKind, Origin};
+use crate::verdict::StepKind;
+
+/// A function without loops is run in its caller's flow if it has at most so many instructions and
+/// has never taken more than so many steps.
+const INLINED: (usize, u64) = (80, 400);
+/// How many budgets a call into std gets. Its generic code is what users' data structures are made of.
+const STD_SHARE: u64 = 4;
+
+/// What becomes of a panic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Unwind {
+    /// The program ends, and no destructor on the way can be observed.
+    #[default]
+    Ignored,
+    /// The thread ends, after its destructors have run.
+    Fatal,
+    Caught,
+}
+
+/// All that a call depends on besides its arguments and memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    /// What decides that it is made.
+    pub pc: Taint,
+    /// The label that the built-in channels accept beyond their bounds.
+    pub permit: u32,
+    pub unwind: Unwind,
+    pub panicking: Option<Unwinding>,
+    pub in_hook: bool,
+}
+
+/// A call that is being analysed.
+pub struct Activation {
+    pub function: FuncId,
+    pub origin: Origin,
+    /// The instruction that it has come to.
+    pub loc: Option<LocId>,
+    inst: u32,
+    /// The way to it from the innermost call that will be remembered.
+    pub path: Path,
+    pub summarised: bool,
+}
+
+impl Activation {
+    pub fn root(function: FuncId) -> Self {
+        Self {
+            function,
+            origin: Origin::Std,
+            loc: None,
+            inst: 0,
+            path: Path::EMPTY,
+            summarised: false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Callee<'m> {
+    Code(Rc<Plan<'m>>),
+    Model(Model),
+    Missing,
+}
+
+/// The ways out of a call. Each flow has its result.
+#[derive(Default)]
+pub struct Exits {
+    pub normal: Option<Flow>,
+    pub unwind: Option<Flow>,
+    /// From `catch_unwind` alone: a second return, kept apart until its result has been tested.
+    pub caught: Option<Flow>,
+}
+
+impl From<Flow> for Exits {
+    fn from(flow: Flow) -> Self {
+        Self {
+            normal: Some(flow),
+            ..Self::default()
+        }
+    }
+}
+
+impl Exits {
+    pub fn flows(&mut self) -> impl Iterator<Item = &mut Flow> {
+        [&mut self.normal, &mut self.unwind, &mut self.caught]
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn merge(&mut self, other: Self, since: Moment, space: &Space) {
+        let pairs = [
+            (&mut self.normal, other.normal),
+            (&mut self.unwind, other.unwind),
+            (&mut self.caught, other.caught),
+        ];
+        for (own, other) in pairs {
+            match (own, other) {
+                (Some(own), Some(other)) => own.merge(other, since, space),
+                (own @ None, other) => *own = other,
+                (Some(_), None) => {}
+            }
+        }
+    }
+
+    /// Ends the branches that were taken within the call, but for those that chose the way out.
+    pub fn close_unshared(&mut self, since: Moment, space: &Space) {
+        let (_, shared) = self.flows().fold((0, 0), |(any, shared), flow| {
+            (any | flow.open, shared | any & flow.open)
+        });
+        self.flows()
+            .for_each(|flow| flow.close(!(since.open | shared), space));
+    }
+}
+
+impl<'m> Analysis<'m> {
+    fn top(&self) -> &Activation {
+        self.stack.last().expect("the root is always there")
+    }
+
+    pub(super) fn move_to(&mut self, loc: Option<LocId>, inst: u32) {
+        if let Some(top) = self.stack.last_mut() {
+            (top.loc, top.inst) = (loc.or(top.loc), inst);
+        }
+    }
+
+    /// A name for the instruction being analysed.
+    pub(super) fn site(&self) -> u64 {
+        self.top().path.name(mix(self.top().inst.into(), 0))
+    }
+
+    /// The way into a function that is called from here.
+    pub(super) fn path_into(&self, callee: FuncId) -> Path {
+        self.top()
+            .path
+            .through(mix(self.top().inst.into(), u64::from(callee.0) + 1))
+    }
+
+    pub(super) fn is_in_user_code(&self) -> bool {
+        self.top().origin == Origin::User
+    }
+
+    pub(super) fn show_progress(&self) {
+        let own = self
+            .stack
+            .iter()
+            .rev()
+            .find(|frame| frame.origin == Origin::User);
+        (self.progress)(
+            &self
+                .module
+                .function(own.unwrap_or(self.top()).function)
+                .path,
+        );
+    }
+
+    pub(super) fn callee(&mut self, id: FuncId) -> Callee<'m> {
+        if self.callees.len() <= id.index() {
+            self.callees.resize(id.index() + 1, None);
+        }
+        let module = self.module;
+        let resolve = || {
+            let function = module.function(id);
+            let code = || {
+                Some(Callee::Code(Rc::new(Plan::new(
+                    module,
+                    module.body(id)?,
+                    function.params.len(),
+                ))))
+            };
+            Model::of(function)
+                .map(Callee::Model)
+                .or_else(code)
+                .unwrap_or(Callee::Missing)
+        };
+        self.callees[id.index()].get_or_insert_with(resolve).clone()
+    }
+
+    /// What becomes of a panic that enters a block.
+    pub(super) fn unwinding_into(&mut self, plan: &Plan<'m>, pad: BlockId) -> Unwind {
+        let catches = matches!(
+            plan.body.block(pad).insts.first().map(|inst| &inst.op),
+            Some(Op::Landing { catches: true })
+        );
+        let outer = self.context.unwind;
+        match outer {
+            _ if catches && plan.stages[pad.index()] == Stage::Doomed => Unwind::Ignored,
+            _ if catches => Unwind::Caught,
+            Unwind::Ignored if self.has_loud_cleanup(plan) => Unwind::Fatal,
+            unwind => unwind,
+        }
+    }
+
+    pub(super) fn call_from(
+        &mut self,
+        frame: &Frame<'m>,
+        flow: Flow,
+        callee: &Operand,
+        args: &[Operand],
+        returns: u32,
+        unwind: Unwind,
+    ) -> Result<Exits> {
+        let args: SmallVec<[Value; 4]> = args
+            .iter()
+            .map(|arg| self.value(frame, &flow, arg))
+            .collect();
+        let told = self.is_in_user_code();
+        let pointers = args
+            .iter()
+            .flat_map(Value::vals)
+            .flat_map(Val::pointers)
+            .filter(|_| told);
+        let before: SmallVec<[(Obj, Rc<Object>); 2]> = pointers
+            .filter_map(|piece| Some((piece.base, flow.object(piece.base)?.clone())))
+            .collect();
+        let mut exits = match callee.kind {
+            OperandKind::Function(id) => self.call_function(flow, id, &args, returns, unwind)?,
+            _ => {
+                let callee = self.scalar(frame, &flow, callee);
+                self.call(flow, &callee, &args, returns, unwind)?
+            }
+        };
+        if let Some(flow) = exits.normal.as_mut().filter(|_| told) {
+            self.narrate_call(flow, &before);
+        }
+        Ok(exits)
+    }
+
+    /// Adds this line to the trails of what a call returned, and of what it put in its arguments.
+    fn narrate_call(&mut self, flow: &mut Flow, before: &[(Obj, Rc<Object>)]) {
+        if flow.result.value.taint().is_some() {
+            flow.result
+                .value
+                .each_mut(|val| val.trail = self.narrate(val.trail, StepKind::Flow));
+        }
+        for (obj, old) in before {
+            let new = |val: &Val| {
+                val.label() != 0
+                    && old
+                        .bytes
+                        .vals()
+                        .all(|old| old.label() == 0 || old.trail.0 != val.trail.0)
+            };
+            if flow
+                .object(*obj)
+                .is_some_and(|object| !Rc::ptr_eq(object, old) && object.bytes.vals().any(new))
+            {
+                for val in flow
+                    .object_mut(*obj)
+                    .into_iter()
+                    .flat_map(|object| object.bytes.vals_mut())
+                    .filter(|val| new(val))
+                {
+                    val.trail = self.narrate(val.trail, StepKind::Flow);
+                }
+            }
+        }
+    }
+
+    /// Calls whatever a pointer may point to.
+    pub(super) fn call(
+        &mut self,
+        mut flow: Flow,
+        callee: &Val,
+        args: &[Value],
+        returns: u32,
+        unwind: Unwind,
+    ) -> Result<Exits> {
+        // Anything else comes of reading one variant of an enum as another, which no run does.
+        let fits = |obj: &Obj| match obj.kind() {
+            Kind::Function => {
+                self.module
+                    .function(FuncId(obj.index() as u32))
+                    .params
+                    .len()
+                    <= args.len()
+            }
+            kind => matches!(kind, Kind::Special | Kind::Code),
+        };
+        let targets: SmallVec<[Obj; 2]> = callee
+            .pointers()
+            .map(|piece| piece.base)
+            .filter(fits)
+            .collect();
+        if targets.is_empty() {
+            return Ok(flow
+                .giving(Val::unknown(returns, callee.taint()), returns)
+                .into());
+        }
+        let since = self.moment(&flow);
+        if targets.len() > 1 || targets[0].kind() != Kind::Function {
+            self.open(&mut flow, callee.taint());
+        }
+        let mut exits = Exits::default();
+        let (code, known): (Vec<Obj>, Vec<Obj>) =
+            targets.iter().partition(|obj| obj.kind() == Kind::Code);
+        if !code.is_empty() {
+            exits = self.summarise(flow.clone(), None, code, args, returns, unwind)?;
+        }
+        for target in known {
+            let own = match target.kind() {
+                Kind::Function => self.call_function(
+                    flow.clone(),
+                    FuncId(target.index() as u32),
+                    args,
+                    returns,
+                    unwind,
+                )?,
+                _ => self.call_special(flow.clone(), Special::of(target), args, returns, unwind)?,
+            };
+            exits.merge(own, since, &self.space);
+        }
+        exits.close_unshared(since, &self.space);
+        Ok(exits)
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        flow: Flow,
+        id: FuncId,
+        args: &[Value],
+        returns: u32,
+        unwind: Unwind,
+    ) -> Result<Exits> {
+        let plan = match self.callee(id) {
+            Callee::Code(plan) => plan,
+            Callee::Model(model) => return self.call_model(flow, id, model, args, returns, unwind),
+            Callee::Missing => {
+                self.doubt_external(id);
+                return Ok(flow
+                    .giving(Val::unknown(returns, Taint::NONE), returns)
+                    .into());
+            }
+        };
+        let function = self.module.function(id);
+        let args = &args[..function.params.len().min(args.len())];
+        let unwind = if function.no_unwind {
+            Unwind::Ignored
+        } else {
+            unwind
+        };
+        let origin = plan.body.origin;
+        let share = match origin {
+            Origin::User => None,
+            Origin::Dependency => Some(self.budget),
+            Origin::Std => Some(self.budget.saturating_mul(STD_SHARE)),
+        };
+        // The way from the entry to the user's own code is never summarised.
+        let share = share.filter(|_| self.deadline.is_none() && self.user_place().is_some());
+        let nested = self.stack[1..]
+            .iter()
+            .filter(|frame| frame.function == id)
+            .count();
+        let small =
+            plan.order.cycles.is_empty() && plan.size <= INLINED.0 && plan.cost.get() <= INLINED.1;
+        let start = self.steps;
+        if small && nested == 0 && share != Some(0) {
+            let context = Context {
+                unwind,
+                ..self.context
+            };
+            let exits = self.within(id, origin, self.path_into(id), context, |this| {
+                this.run_body(plan.clone(), flow, args)
+            });
+            plan.cost.set(plan.cost.get().max(self.steps - start));
+            return exits;
+        }
+        if share != Some(0) && !self.heavy.contains(&id) && self.steps < PATIENCE {
+            let outer = self.deadline;
+            self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
+            let known = self.outcome_of(&flow, id, &plan, args, unwind, nested);
+            if outer.is_none() {
+                self.deadline = None;
+            }
+            match known {
+                Ok(known) => return Ok(self.apply(flow, id, &known, unwind)),
+                Err(Overrun) if outer.is_some() => return Err(Overrun),
+                Err(Overrun) => _ = self.heavy.insert(id),
+            }
+        }
+        self.summarise(
+            flow,
+            Some(id),
+            vec![Obj::new(Kind::Function, id.index())],
+            args,
+            returns,
+            unwind,
+        )
+    }
+
+    pub(super) fn doubt_external(&mut self, id: FuncId) {
+        let reason = format!(
+            "`{}` is not Rust code, and what it does is not known",
+            self.module.function(id).name
+        );
+        self.doubt(
+            reason,
+            "name it as a channel in the manifest, or keep it out of the build that is checked",
+        );
+    }
+
+    /// Does some work as a call of a function. The user's own code is not charged to the library
+    /// that calls it.
+    pub(super) fn within<T>(
+        &mut self,
+        function: FuncId,
+        origin: Origin,
+        path: Path,
+        context: Context,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let (start, outer) = (self.steps, std::mem::replace(&mut self.context, context));
+        let paused = self.deadline.take_if(|_| origin == Origin::User);
+        self.stack.push(Activation {
+            origin,
+            path,
+            ..Activation::root(function)
+        });
+        let result = work(self);
+        self.stack.pop();
+        self.context = outer;
+        if let Some(deadline) = paused {
+            self.deadline = Some(deadline.saturating_add(self.steps - start));
+        }
+        result
+    }
+}

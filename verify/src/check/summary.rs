@@ -1,0 +1,344 @@
+//! What stands in for a call that is too large to follow: all that it can reach is mixed, and all
+//! that its code can do is done.
+
+use rustc_hash::FxHashSet;
+
+use super::call::{Exits, Unwind};
+use super::domain::{Depth, END, Kind, Obj, Piece, Record, Span, Taint, Trail, Val, Value, flags};
+use super::models::Special;
+use super::state::{Flow, Object, Sharing};
+use super::{Analysis, Result, trusted};
+use crate::ir::{FuncId, Origin};
+use crate::verdict::StepKind;
+
+/// What a call can reach.
+#[derive(Default)]
+struct Reach {
+    taint: Taint,
+    /// Functions and constants.
+    code: Vec<Obj>,
+    /// A pointer to each place in the memory.
+    pointers: Val,
+    /// Where each part that it may write starts, and its length.
+    writable: Vec<(Piece, u64)>,
+    seen: FxHashSet<(Obj, u64, u8, u32)>,
+}
+
+/// What is known of the use that a function makes of a pointer.
+#[derive(Clone, Copy)]
+struct Use {
+    length: u64,
+    /// How many pointers deep it only reads.
+    reads_only: u32,
+}
+
+const ANY_USE: Use = Use {
+    length: END as u64,
+    reads_only: 0,
+};
+
+impl Analysis<'_> {
+    fn explore(&mut self, flow: &Flow, reach: &mut Reach, root: Val, root_use: Use) {
+        let mut work = vec![(root, root_use)];
+        while let Some((val, usage)) = work.pop() {
+            reach.taint.add(val.taint());
+            for piece in val.pointers() {
+                let sharing = if piece.base.is_local() {
+                    Some(Sharing::Mutable)
+                } else {
+                    self.sharing(piece.base)
+                };
+                if sharing != Some(Sharing::Mutable) {
+                    if reach.seen.insert((piece.base, 0, 0, 0)) {
+                        reach.code.push(piece.base);
+                        let object = self.object(flow, piece.base);
+                        object
+                            .iter()
+                            .flat_map(|object| object.bytes.vals())
+                            .for_each(|val| reach.taint.add(val.taint()));
+                    }
+                    continue;
+                }
+                let Some(object) = self.object(flow, piece.base) else {
+                    continue;
+                };
+                // A reference to a stack slot gives no way to the bytes before it.
+                let bounded = object.stack || usage.length < END.into();
+                let start = if bounded {
+                    piece.offsets().0.clamp(0, object.size.into())
+                } else {
+                    0
+                };
+                let length = (usage.length + (piece.offsets().1 - start).max(0) as u64)
+                    .min(u64::from(object.size) - start as u64);
+                let mut first = Piece {
+                    range: Piece::pointer(piece.base, start, 1).range,
+                    guard: None,
+                    ..piece.clone()
+                };
+                if usage.reads_only > 0 {
+                    first.flags |= flags::READ_ONLY;
+                }
+                if !reach.seen.insert((
+                    piece.base,
+                    start as u64 | length << 32,
+                    first.flags,
+                    first.lens,
+                )) {
+                    continue;
+                }
+                let mut any = first.clone();
+                any.advance(0, length.into(), 1);
+                reach.pointers.add_case(any);
+                let fixed = first.has(flags::READ_ONLY);
+                self.survey(
+                    flow,
+                    &Val {
+                        trail: val.trail,
+                        ..first.clone().into()
+                    },
+                    length,
+                    |inner| {
+                        // Text that is reached through a shared reference has no cells to be changed in.
+                        let text = fixed
+                            && inner.pointers().all(|piece| piece.align == 0)
+                            && inner.pieces.len() <= 3;
+                        work.push((
+                            inner,
+                            Use {
+                                reads_only: usage.reads_only.saturating_sub(1).max(text.into()),
+                                ..ANY_USE
+                            },
+                        ));
+                    },
+                );
+                if !fixed && length > 0 {
+                    reach.writable.push((first, length));
+                }
+            }
+        }
+    }
+
+    /// Summarises a call of `function`, or of any code that `code` reaches.
+    pub(super) fn summarise(
+        &mut self,
+        flow: Flow,
+        function: Option<FuncId>,
+        code: Vec<Obj>,
+        args: &[Value],
+        returns: u32,
+        unwind: Unwind,
+    ) -> Result<Exits> {
+        let id = function
+            .or(self.stack.last().map(|top| top.function))
+            .unwrap_or(FuncId(0));
+        self.within(id, Origin::Std, self.path_into(id), self.context, |this| {
+            this.stack
+                .last_mut()
+                .into_iter()
+                .for_each(|top| top.summarised = function.is_some());
+            this.smear(flow, function, code, args, returns, unwind)
+        })
+    }
+
+    fn smear(
+        &mut self,
+        mut flow: Flow,
+        function: Option<FuncId>,
+        code: Vec<Obj>,
+        args: &[Value],
+        returns: u32,
+        unwind: Unwind,
+    ) -> Result<Exits> {
+        let function = function.map(|id| self.module.function(id));
+        let mut reach = Reach {
+            code,
+            ..Reach::default()
+        };
+        let mut result_place = None;
+        let mut own_size = function.and_then(|function| trusted::reads_only(&function.path));
+        let pure = own_size.is_some();
+        for (index, arg) in args.iter().enumerate() {
+            let param = function.and_then(|function| function.params.get(index));
+            for val in arg.vals().cloned() {
+                if let Some(size) = param.and_then(|param| param.sret) {
+                    result_place = Some((val, size as u32));
+                    continue;
+                }
+                let known = param
+                    .map(|param| param.dereferenceable)
+                    .filter(|&length| length > 0);
+                let own_size = own_size
+                    .take()
+                    .filter(|_| val.pointers().all(|piece| piece.align > 0));
+                let reads_only = if pure {
+                    u32::MAX
+                } else {
+                    param.is_some_and(|param| param.read_only).into()
+                };
+                let length = known.or(own_size).unwrap_or(END.into());
+                self.explore(&flow, &mut reach, val, Use { length, reads_only });
+            }
+        }
+        let (code, effects) = loop {
+            let (code, effects) = self.effects_of(&reach.code);
+            let named = reach.code.len();
+            for &id in &effects.statics {
+                let pointer = self.global_pointer(id, 0);
+                self.explore(&flow, &mut reach, pointer, ANY_USE);
+            }
+            if reach.code.len() == named {
+                break (code, effects);
+            }
+        };
+        let mut taint = reach.taint;
+        if let (label @ 1.., loc) = effects.raises {
+            self.note_label();
+            let trail = loc.map_or(Trail::default(), |loc| {
+                self.trails.extend(Trail::default(), StepKind::Source, loc)
+            });
+            taint.add(Taint { label, trail });
+        }
+        if effects.reads_input {
+            taint.add(self.input_taint(&flow));
+            taint.add(self.recall(&flow, Special::Position));
+            self.remember(Special::Position, taint.join(self.pc(&flow)));
+        }
+        let pc = self.pc(&flow);
+        for &channel in &effects.channels {
+            self.emit(channel, taint, pc);
+        }
+        effects
+            .missing
+            .iter()
+            .for_each(|&id| self.doubt_external(id));
+        effects
+            .unsupported
+            .iter()
+            .for_each(|what| self.doubt_code(what));
+        if effects.calls_out.is_some() {
+            self.doubt_callback(taint.join(pc));
+        }
+        flow.default_hook |= effects.changes_hook;
+
+        let region = self.allocate(
+            &mut flow,
+            Object {
+                many: true,
+                ..Object::blank(END, false)
+            },
+            1,
+        );
+        // An earlier region from this site has just been renamed, and the arguments may reach it.
+        let earlier = region
+            .pointers()
+            .filter(|piece| reach.pointers.mentions(|obj| obj == piece.base));
+        let earlier: Vec<Piece> = earlier
+            .filter_map(|piece| self.earlier(piece.base))
+            .map(|obj| Piece::pointer(obj, 0, 1))
+            .collect();
+        let mut mixed = Val::blend([&reach.pointers], 8);
+        for piece in region
+            .pointers()
+            .chain(&earlier)
+            .chain([&Piece::pointer(code, 0, 1)])
+        {
+            mixed.add_case(piece.anywhere());
+        }
+        mixed.stain(taint, Depth::Full);
+        reach.writable.extend(
+            region
+                .pointers()
+                .chain(&earlier)
+                .map(|piece| (piece.clone(), END.into())),
+        );
+        reach
+            .writable
+            .sort_by_key(|(piece, _)| !piece.base.is_local());
+        let mut shared = Val::default();
+        for (piece, length) in &reach.writable {
+            let span = Span::at(piece.offsets().0 as u32, *length as u32);
+            self.steps += mixed.pieces.len() as u64;
+            if let Some(object) = flow.object_mut(piece.base) {
+                object.bytes.paste(
+                    span.lo,
+                    span.size,
+                    &Record::of(mixed.part(END, 0, span.size), span.size).into(),
+                );
+                (object.size, object.released) =
+                    (if object.stack { object.size } else { END }, false);
+                flow.note_write(piece.base, span, flow.open, &self.space);
+            } else if piece.base.kind() != Kind::Local {
+                shared.add_case(piece.clone());
+            }
+        }
+        let mut result_place = result_place;
+        if !shared.is_undefined() {
+            let relocate = self.share(
+                &mut flow,
+                mixed.pointers().map(|piece| piece.base).collect(),
+            );
+            relocate(&mut mixed);
+            result_place
+                .iter_mut()
+                .for_each(|place| relocate(&mut place.0));
+            self.scribble(&mut flow, &shared, END.into(), &mixed);
+        }
+        if let Some((place, size)) = result_place {
+            self.write(
+                &mut flow,
+                &place,
+                size,
+                Record::of(mixed.part(END, 0, size), size).into(),
+            );
+        }
+
+        let (since, mut exits) = (self.moment(&flow), Exits::default());
+        if effects.panics {
+            self.open(&mut flow, taint);
+            let shown = effects.formats_panics && effects.user_panics;
+            if effects.dependency_panics
+                && !shown
+                && flow.default_hook
+                && taint
+                    .without(self.policy.bound(crate::policy::ChannelId::PANIC).0)
+                    .is_some()
+            {
+                let reason = "labelled data goes into a call that is too large to follow, and that may panic with a message";
+                self.doubt(
+                    reason.into(),
+                    "raise `--budget`, or call `ifc::redact_panics()` first",
+                );
+            }
+            exits = self.panic(
+                flow.clone(),
+                if shown { taint } else { Taint::NONE },
+                None,
+                unwind,
+            )?;
+        }
+        if function.is_none_or(|function| !function.no_return) {
+            let result = if returns == 0 {
+                Val::default()
+            } else {
+                mixed.part(END, 0, returns)
+            };
+            exits.normal = Some(flow.giving(result, returns));
+        }
+        self.ends |= exits.normal.is_none();
+        exits.close_unshared(since, &self.space);
+        Ok(exits)
+    }
+
+    fn earlier(&mut self, latest: Obj) -> Option<Obj> {
+        use super::state::{Age, Name};
+        let Name::Fresh { site, frozen, .. } = self.space.names[latest.index()] else {
+            return None;
+        };
+        Some(self.space.object(Name::Fresh {
+            site,
+            age: Age::Earlier,
+            frozen,
+        }))
+    }
+}

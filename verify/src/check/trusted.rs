@@ -1,0 +1,76 @@
+//! What the analysis takes on trust. docs/limits.md says the same to users.
+
+use crate::ir::Origin;
+
+/// Crates that keep nothing of one input that shows in their answer to the next, and whose own
+/// panics tell nothing of it.
+const PURE_CRATES: [&str; 9] = [
+    "aho_corasick",
+    "cpufeatures",
+    "itoa",
+    "memchr",
+    "regex",
+    "regex_automata",
+    "regex_syntax",
+    "ryu",
+    "serde_json",
+];
+
+/// The functions of std that report their caller's bad range as if it were their own.
+const RANGE_TAKERS: [&str; 8] = [
+    "drain",
+    "splice",
+    "replace_range",
+    "copy_within",
+    "extend_from_within",
+    "split_off",
+    "range",
+    "range_mut",
+];
+
+fn crate_of(path: &str) -> &str {
+    path.trim_start_matches(['<', '&'])
+        .split("::")
+        .next()
+        .unwrap_or(path)
+}
+
+pub fn is_pure(path: &str) -> bool {
+    PURE_CRATES.contains(&crate_of(path))
+}
+
+/// Whether a static is a cache, a lock or a counter whose value the program does not show.
+pub fn is_harmless_static(name: &str) -> bool {
+    let own =
+        ["std", "std_detect", "core", "alloc"].contains(&crate_of(name)) && !name.contains("stdin");
+    own || is_pure(name) || name.ends_with("cpuid::STORAGE")
+}
+
+/// The size of `self`, if a function only reads its arguments, as far as its callers can tell.
+pub fn reads_only(path: &str) -> Option<u64> {
+    let regex = path.starts_with("<regex::")
+        && (path.contains("::Regex>::") || path.contains("::RegexSet>::"));
+    regex.then_some(32)
+}
+
+pub fn takes_range(path: &str) -> bool {
+    path.rsplit("::")
+        .next()
+        .is_some_and(|name| RANGE_TAKERS.contains(&name))
+}
+
+/// Whose mistake a panic is, by the file that it names. Std's own checks are trusted to pass, and
+/// so are the bounds checks within dependencies.
+pub fn blame(file: &str) -> Origin {
+    if ["/rustc/", "library/", "/rust/deps/"]
+        .iter()
+        .any(|root| file.starts_with(root))
+        || file.contains("/rustlib/src/")
+    {
+        Origin::Std
+    } else if file.contains("/registry/src/") || file.contains("/git/checkouts/") {
+        Origin::Dependency
+    } else {
+        Origin::User
+    }
+}
