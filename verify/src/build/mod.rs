@@ -48,6 +48,8 @@ pub struct Program {
     pub kind: Kind,
     /// Its own code.
     pub objects: Vec<PathBuf>,
+    /// The source files of a library.
+    pub sources: Vec<PathBuf>,
     /// Its dependencies, and our models.
     pub libraries: Vec<PathBuf>,
     /// The libraries of std.
@@ -187,6 +189,7 @@ impl Workspace {
                     Kind::Library
                 },
                 objects: Vec::new(),
+                sources: Vec::new(),
                 libraries: Vec::new(),
                 standard: self.toolchain.libraries.clone(),
                 folders: folders.clone(),
@@ -198,6 +201,7 @@ impl Workspace {
                     .filter(|&library| *library != own)
                     .cloned()
                     .collect();
+                program.sources = sources(&own, artifact, &program.root);
                 program.objects.push(own);
             } else {
                 let output = artifact.executable.as_ref().or(artifact.filenames.first());
@@ -328,6 +332,29 @@ fn archive(artifact: &Artifact) -> Option<PathBuf> {
             .find(|file| file.extension() == Some(extension))
     };
     find("rlib").or(find("a")).map(Into::into)
+}
+
+/// A library's own source files, from the list that cargo writes beside it in the form of `make`.
+fn sources(archive: &Path, artifact: &Artifact, root: &Path) -> Vec<PathBuf> {
+    let rules = std::fs::read_to_string(archive.with_extension("d")).unwrap_or_default();
+    let files = rules
+        .lines()
+        .next()
+        .and_then(|rule| rule.split_once(": "))
+        .unwrap_or_default()
+        .1
+        .replace("\\ ", "\0");
+    let folder = artifact
+        .target
+        .src_path
+        .parent()
+        .map_or(root, AsRef::as_ref);
+    let files = files
+        .split(' ')
+        .map(|file| root.join(file.replace('\0', " ")));
+    files
+        .filter(|file| file.starts_with(folder) && file.extension().is_some_and(|end| end == "rs"))
+        .collect()
 }
 
 fn folder(artifact: &Artifact) -> Option<(PathBuf, Origin)> {

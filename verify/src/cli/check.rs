@@ -1,5 +1,7 @@
 //! `cargo ifc check`.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -8,8 +10,9 @@ use anyhow::{Result, anyhow};
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
-use super::{STACK, cache};
+use super::{STACK, cache, generic};
 use crate::build::{Program, Selection, Workspace};
+use crate::ir::Position;
 use crate::llvm::Loaded;
 use crate::report::{self, Report, Subject};
 use crate::verdict::{Doubt, Outcome};
@@ -31,11 +34,15 @@ pub(super) struct Arguments {
 }
 
 /// What the analysis of one target gives.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Findings {
     outcome: Outcome,
     /// The paths in the manifest that name none of its functions.
     unused: Vec<String>,
+    /// Its public generic functions that handle labelled data, if it is a library.
+    generic: Vec<(String, Position)>,
+    /// The generic functions that it has code for.
+    instances: BTreeSet<(PathBuf, u32)>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
@@ -86,21 +93,44 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     bar.finish_and_clear();
     subjects.sort_by_key(|subject| subject.0);
 
-    let (subjects, unused): (Vec<_>, Vec<_>) =
-        subjects.into_iter().map(|subject| subject.1).unzip();
-    let mut report = Report::new(workspace.metadata.workspace_root.as_ref(), subjects);
+    let findings: Vec<Findings> = subjects
+        .iter()
+        .map(|(_, (findings, _))| findings.clone())
+        .collect();
+    let subject = |(turn, (own, time)): (usize, (Findings, Duration))| {
+        let mut outcome = own.outcome;
+        let is_checked = |at: &Position| {
+            findings
+                .iter()
+                .any(|other| other.instances.contains(&(at.file.clone(), at.line)))
+        };
+        outcome.doubts.extend(own.generic.into_iter().filter(|(_, at)| !is_checked(at)).map(|(name, at)| Doubt {
+            reason: format!("`{name}` handles labelled data, but it is generic and no checked target uses it"),
+            position: Some(at),
+            remedy: "call it from a test or an example, and add `--all-targets`".into(),
+        }));
+        Subject::target(&programs[turn], outcome, time)
+    };
+    let mut report = Report::new(
+        workspace.metadata.workspace_root.as_ref(),
+        subjects.into_iter().map(subject).collect(),
+    );
+
     // A misspelt source would hide every leak. A part of the workspace need not use them all.
     let is_whole = !arguments.selection.names_targets() && arguments.selection.package.is_empty();
-    for path in unused[0]
-        .iter()
-        .filter(|path| is_whole && unused.iter().all(|others| others.contains(path)))
-    {
-        report.doubts.push(Doubt {
-            reason: format!("the manifest names `{path}`, which is no function of the program"),
-            position: None,
-            remedy: "correct the path, or remove it from `metadata.ifc`".into(),
-        });
-    }
+    let is_unused =
+        |path: &&String| is_whole && findings.iter().all(|other| other.unused.contains(path));
+    report.doubts.extend(
+        findings[0]
+            .unused
+            .iter()
+            .filter(is_unused)
+            .map(|path| Doubt {
+                reason: format!("the manifest names `{path}`, which is no function of the program"),
+                position: None,
+                remedy: "correct the path, or remove it from `metadata.ifc`".into(),
+            }),
+    );
     if report
         .subjects
         .iter()
@@ -121,7 +151,7 @@ fn check(
     program: &Program,
     arguments: &Arguments,
     bar: &ProgressBar,
-) -> Result<(Subject, Vec<String>)> {
+) -> Result<(Findings, Duration)> {
     let start = Instant::now();
     let spoke = Mutex::new(start);
     let progress = |doing: &str| {
@@ -139,7 +169,7 @@ fn check(
             );
         }
     };
-    let Findings { outcome, unused } = cache::remember(
+    let findings = cache::remember(
         workspace,
         program,
         &format!("{:?}", arguments.analysis),
@@ -151,23 +181,32 @@ fn check(
                     sites,
                     has_labels,
                     unused,
+                    instances,
                 },
                 policy,
             ) = super::load(workspace, program)?;
-            let mut outcome = Outcome::default();
+            let mut findings = Findings {
+                outcome: Outcome::default(),
+                unused,
+                generic: Vec::new(),
+                instances,
+            };
             if has_labels {
-                outcome = crate::check::run(
+                findings.outcome = crate::check::run(
                     &module,
                     &module.entries,
                     &policy,
                     &arguments.analysis,
                     &progress,
                 );
+                let generic = generic::with_labels(&program.sources, &sites, &policy).into_iter();
+                findings.generic = generic
+                    .map(|function| (function.name, function.position))
+                    .collect();
             }
-            let _ = sites;
-            Ok(Findings { outcome, unused })
+            Ok(findings)
         },
     )?;
     bar.inc(1);
-    Ok((Subject::target(program, outcome, start.elapsed()), unused))
+    Ok((findings, start.elapsed()))
 }

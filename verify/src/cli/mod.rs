@@ -2,6 +2,7 @@
 
 mod cache;
 mod check;
+mod generic;
 mod list;
 mod prove;
 

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 
 use super::{
-    BlockId, Body, FuncId, Inst, LocId, Op, Operand, OperandKind, Origin, Terminator, Type,
-    ValueId, post_order,
+    BlockId, Body, FuncId, Function, Inst, LocId, Op, Operand, OperandKind, Origin, Param,
+    Terminator, Type, ValueId, post_order,
 };
 
 impl Operand {
@@ -21,6 +21,23 @@ impl Operand {
         Self {
             ty: Type::Ptr,
             kind: OperandKind::Function(id),
+        }
+    }
+}
+
+impl Function {
+    /// The signature of an entry that we write.
+    pub(crate) fn entry(name: String, params: Vec<Param>, result: Type) -> Self {
+        let path = "ifc::start".into();
+        Self {
+            symbol: String::new(),
+            name,
+            path,
+            params,
+            result,
+            no_return: false,
+            no_unwind: false,
+            external: None,
         }
     }
 }

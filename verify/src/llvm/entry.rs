@@ -1,6 +1,7 @@
 //! Finds where a program starts: `main`, each test, or a library's public functions.
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
 
 use super::api::{self, Unit, Value, kind, op};
 use super::link::{EXTERNAL, is_definition};
@@ -28,11 +29,26 @@ impl Loader {
             let public: Vec<_> = functions()
                 .filter(|&function| self.is_public(module, function))
                 .collect();
-            let entry = |function| Entry {
+            let names: FxHashSet<_> = public
+                .iter()
+                .map(|&function| names::demangle(&api::name(function)))
+                .collect();
+            let is_returned = |&function: &Value| {
+                let name = names::demangle(&api::name(function));
+                name.rsplit_once("::{closure#")
+                    .is_some_and(|(outer, rest)| names.contains(outer) && !rest.contains(':'))
+            };
+            let closures: Vec<_> = functions().filter(is_returned).collect();
+            closures
+                .iter()
+                .for_each(|&closure| self.linker.session.materialise(closure));
+            let entry = |&function| Entry {
                 function: self.function_id(module, function),
                 kind: EntryKind::Public,
             };
-            return Ok(public.into_iter().map(entry).collect());
+            let mut entries: Vec<_> = public.iter().map(entry).collect();
+            entries.extend(self.clients(module, &public, &closures));
+            return Ok(entries);
         }
 
         let start = self
@@ -204,16 +220,7 @@ impl Loader {
         });
 
         let name = main.map_or(callee.name, |main| self.function(module, main).name);
-        let signature = Function {
-            symbol: String::new(),
-            name,
-            path: "ifc::start".into(),
-            params: Vec::new(),
-            result: code.ty,
-            no_return: false,
-            no_unwind: false,
-            external: None,
-        };
+        let signature = Function::entry(name, Vec::new(), code.ty);
         let id = self.make(module, signature, Some(body));
         Entry {
             function: id,

@@ -5,6 +5,7 @@
 
 mod api;
 mod call;
+mod client;
 mod constant;
 mod debug;
 mod entry;
@@ -15,7 +16,8 @@ mod names;
 mod roles;
 mod site;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -49,6 +51,8 @@ pub struct Loaded {
     pub has_labels: bool,
     /// The paths in the manifest that name none of its functions.
     pub unused: Vec<String>,
+    /// Where each function of the user's that it has code for is declared, as a file and a line.
+    pub instances: BTreeSet<(PathBuf, u32)>,
 }
 
 /// Loads LLVM from this shared library.
@@ -69,7 +73,7 @@ pub fn open(library: &Path) -> Result<()> {
 /// If one of its files is missing or damaged.
 pub fn load(program: &Program, policy: &Rc<Policy>) -> Result<Loaded> {
     let mut linker = Linker::new();
-    let mut read = |paths: &[std::path::PathBuf]| -> Result<Vec<_>> {
+    let mut read = |paths: &[PathBuf]| -> Result<Vec<_>> {
         Ok(paths
             .iter()
             .map(|path| linker.add(path))
@@ -119,12 +123,14 @@ pub fn load(program: &Program, policy: &Rc<Policy>) -> Result<Loaded> {
         .map(|global| loader.global_id(&module, global))
         .collect();
     module.entries = loader.entries(&module, program.kind, &own, &units)?;
+    let instances = loader.instances(&module, &own);
     module.set_source(Box::new(loader));
     Ok(Loaded {
         module,
         sites,
         has_labels,
         unused,
+        instances,
     })
 }
 
@@ -197,6 +203,29 @@ impl Loader {
                 && policy::refers_to(path, &names::path(&names::demangle(symbol)))
         };
         symbols.any(|symbol| paths.iter().any(|path| is_named(&symbol, path)))
+    }
+
+    fn instances(&mut self, module: &Module, units: &[api::Unit]) -> BTreeSet<(PathBuf, u32)> {
+        let mut instances = BTreeSet::new();
+        for function in units.iter().flat_map(|&unit| api::functions(unit)) {
+            let name = names::demangle(&api::name(function));
+            let is_std = ["core::", "alloc::", "std::"].iter().any(|krate| {
+                name.trim_start_matches('<').starts_with(krate) && !name.contains(" as ")
+            });
+            if name.contains('<') && !is_std && api::is_declaration(function) == 0 {
+                self.linker.session.materialise(function);
+                let declared = self
+                    .debug
+                    .declaration(module, function)
+                    .and_then(|loc| module.position([loc]));
+                instances.extend(
+                    declared
+                        .filter(|at| at.origin == Origin::User)
+                        .map(|at| (at.file, at.line)),
+                );
+            }
+        }
+        instances
     }
 
     fn unused_roles(&self) -> Vec<String> {
