@@ -17,7 +17,7 @@ use crate::world;
 pub struct HashMap<K, V, S = RandomState> {
     pairs: Vec<(K, V)>,
     hasher: S,
-    /// Where iteration starts.
+    /// Where iteration starts. All that decides the real order is mixed into it.
     start: u32,
     /// Whether the caller made the hasher, whose state the order then depends on.
     seeded: bool,
@@ -69,16 +69,13 @@ impl<K, V, S> HashMap<K, V, S> {
             pairs: Vec::new(),
             hasher,
             start: 0,
-            seeded: size_of::<S>() != 0,
+            seeded: true,
         }
     }
 
     pub fn with_capacity_and_hasher(capacity: usize, hasher: S) -> Self {
-        Self {
-            pairs: Vec::with_capacity(capacity),
-            hasher,
-            start: 0,
-            seeded: size_of::<S>() != 0,
+        Self { pairs: Vec::with_capacity(capacity), hasher, start: capacity as u32,
+            seeded: true,
         }
     }
 
@@ -208,26 +205,30 @@ impl<K: Eq + Hash, V, S: BuildHasher> HashMap<K, V, S> {
     /// Finds a key that may be added, which may change the order.
     fn place(&mut self, key: &K) -> usize {
         self.start = world::unknown() as u32 ^ self.start;
-        if self.seeded {
+        // Only `RandomState` hides what the keys are.
+if self.seeded || const { size_of::<S>() != size_of::<RandomState>() } {
             self.start ^= self.hasher.hash_one(key) as u32;
         }
         self.find(key)
     }
 
     pub fn reserve(&mut self, additional: usize) {
-        self.pairs.reserve(additional);
+        self.start ^= additional as u32;
+self.pairs.reserve(additional);
     }
 
     pub fn try_reserve(&mut self, additional: usize) -> Result<(), TryReserveError> {
-        self.pairs.try_reserve(additional)
+        self.start ^= additional as u32;
+self.pairs.try_reserve(additional)
     }
 
     pub fn shrink_to_fit(&mut self) {
-        self.pairs.shrink_to_fit();
+        self.shrink_to(0);
     }
 
     pub fn shrink_to(&mut self, capacity: usize) {
-        self.pairs.shrink_to(capacity);
+        self.start ^= (capacity ^ world::unknown()) as u32;
+self.pairs.shrink_to(capacity);
     }
 
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {

@@ -1,6 +1,6 @@
 //! Any entry of a map may come first, and a seed decides which.
 use std::collections::HashMap;
-use std::hash::{BuildHasher, DefaultHasher, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 
 struct Seeded(u64);
 
@@ -23,6 +23,11 @@ fn main() {
     map.insert(2, key);
     println!("{:?}", map.keys().next());
     println!("{:?}", map.values().next()); // leak
+
+    let mut plain = HashMap::<_, _, BuildHasherDefault<DefaultHasher>>::default();
+    plain.extend([(1, 1), (2, 2)]);
+    plain.reserve(key as usize);
+    println!("{:?}", plain.keys().next()); // leak
 
     let mut seeded = HashMap::with_hasher(Seeded(key));
     seeded.insert(1, 1);
