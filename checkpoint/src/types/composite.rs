@@ -1,0 +1,161 @@
+//! Tuples, and the structs and enums of std.
+
+use std::borrow::Cow;
+use std::cmp::{Ordering, Reverse};
+use std::convert::Infallible;
+use std::mem::offset_of;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::num::{Saturating, Wrapping};
+use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::time::Instant;
+
+use crate::discard::{self, Held};
+use crate::read::Reader;
+use crate::schema::{Builder, Field, Type};
+use crate::walk::{Facts, Step, Tour, Visit, VisitMut, Walk};
+
+beyond_checkpoint_derive::foreign! {
+    enum Option<T> { None, Some(T) }
+    enum Result<T, E> { Ok(T), Err(E) }
+    enum Bound<T> { Included(T), Excluded(T), Unbounded }
+    enum ControlFlow<B, C> { Continue(C), Break(B) }
+    enum Ordering { Less, Equal, Greater }
+    enum Infallible {}
+    enum IpAddr { V4(Ipv4Addr), V6(Ipv6Addr) }
+    enum SocketAddr { V4(SocketAddrV4), V6(SocketAddrV6) }
+    struct Range<T> { start: T, end: T }
+    struct RangeFrom<T> { start: T }
+    struct RangeTo<T> { end: T }
+    struct RangeToInclusive<T> { end: T }
+    struct Reverse<T>(T);
+    struct Saturating<T>(T);
+    struct Wrapping<T>(T);
+    #[checkpoint(identity)]
+    struct Instant;
+}
+
+macro_rules! tuples {
+    ($(($($T:ident $index:tt),+))*) => {$(
+        // SAFETY: as the derive would write it.
+        unsafe impl<$($T: Walk),+> Walk for ($($T,)+) {
+            const FACTS: Facts = Facts::record(
+                &[$($T::FACTS),+],
+                &[$(offset_of!(Self, $index)),+],
+                size_of::<Self>(),
+            );
+            const LEAF: bool = $($T::LEAF)&&+;
+            const INERT: bool = $($T::INERT)&&+;
+            const OWN_DROP: bool = false;
+
+            fn describe(schema: &mut Builder) -> Type {
+                let fields = vec![$(Field::new(stringify!($index), &[], schema.of::<$T>())),+];
+                Type::record::<Self>("tuple", &[], fields)
+            }
+
+            #[inline(always)]
+            fn each(this: &Self, visitor: &mut impl Visit) -> Step {
+                $(visitor.field(&this.$index)?;)+
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn each_mut(this: &mut Self, visitor: &mut impl VisitMut) -> Step {
+                $(visitor.field(&mut this.$index)?;)+
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn assemble(_tag: u32, reader: &mut Reader<'_>) -> Step<Self> {
+                let held = ($(reader.field::<$T>()?,)+);
+                Ok(($(Held::release(held.$index),)+))
+            }
+
+            #[inline]
+            fn matches(this: &Self, reader: &mut Reader<'_>) -> bool {
+                $($T::matches(&this.$index, reader))&&+
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
+}
+
+// SAFETY: the two ends are its stored fields, and it is dropped whole.
+unsafe impl<T: Walk> Walk for RangeInclusive<T> {
+    const FACTS: Facts = Facts::sequence(&[T::FACTS, T::FACTS]);
+    const LEAF: bool = T::LEAF;
+
+    fn describe(schema: &mut Builder) -> Type {
+        let ends = ["start", "end"].map(|name| Field::new(name, &[], schema.of::<T>()));
+        Type::record::<Self>("RangeInclusive", &[], ends.into())
+    }
+
+    #[inline]
+    fn each(this: &Self, visitor: &mut impl Visit) -> Step {
+        visitor.field(this.start())?;
+        visitor.field(this.end())
+    }
+
+    #[inline]
+    fn build(reader: &mut Reader<'_>) -> Step<Self> {
+        <(T, T)>::build(reader).map(|(start, end)| start..=end)
+    }
+
+    #[inline]
+    fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
+        reader.replace(this)
+    }
+}
+
+// SAFETY: the value, whether borrowed or owned, is its one stored field.
+unsafe impl<T: Walk + Clone> Walk for Cow<'static, T> {
+    const FACTS: Facts = Facts::sequence(&[T::FACTS]);
+    const LEAF: bool = T::LEAF;
+
+    fn describe(schema: &mut Builder) -> Type {
+        Type::record::<Self>("Cow", &[], vec![Field::new("0", &[], schema.of::<T>())])
+    }
+
+    #[inline]
+    fn each(this: &Self, visitor: &mut impl Visit) -> Step {
+        visitor.field::<T>(this)
+    }
+
+    #[inline]
+    fn build(reader: &mut Reader<'_>) -> Step<Self> {
+        T::build(reader).map(Cow::Owned)
+    }
+
+    #[inline]
+    fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
+        match this {
+            Cow::Owned(value) => T::overwrite(value, reader),
+            Cow::Borrowed(_) => reader.replace(this),
+        }
+    }
+
+    fn tour(this: &mut Self, tour: &mut Tour<'_>) {
+        if let Cow::Owned(value) = this {
+            tour.part(value);
+        }
+    }
+
+    fn dispose(this: Self, load: usize) {
+        if let Cow::Owned(value) = this {
+            discard::part(value, load);
+        }
+    }
+}

@@ -1,0 +1,360 @@
+//! What maps, sets and heaps have in common. A set or a heap is a map to `()`.
+
+use std::ptr;
+
+use crate::Error;
+use crate::discard::{self, Held};
+use crate::encoding::Cursor;
+use crate::raw::{AHEAD, LONG};
+use crate::read::Reader;
+use crate::save::Saver;
+use crate::schema::{Builder, Kind, Type};
+use crate::walk::{Facts, Reach, Step, Stop, Walk, weight};
+
+/// A collection that places its entries by their keys.
+pub(crate) trait Keyed: Walk {
+    type Key: Walk;
+    type Value: Walk;
+    /// Whether two collections with the same entries are the same, in whatever order.
+    const UNORDERED: bool = true;
+
+    fn entries(&self) -> impl ExactSizeIterator<Item = (&Self::Key, &Self::Value)> + Clone;
+    /// In the order of `entries`.
+    fn entries_mut(&mut self) -> impl Iterator<Item = (&Self::Key, &mut Self::Value)>;
+    /// The entry with this key. If there is none, another may be given.
+    fn find(&mut self, key: &Self::Key) -> Option<(*const Self::Key, &mut Self::Value)>;
+    /// Adds an entry, unless there is one with its key. If the key panics, the value stays held.
+    fn add(&mut self, key: Self::Key, value: Held<Self::Value>) -> bool;
+    /// Discards the entries whose turn, in the order of `entries`, `remove` accepts.
+    fn remove_where(&mut self, remove: impl FnMut() -> bool);
+    fn make_room(&mut self, _additional: usize) {}
+    fn empty() -> Self;
+
+    /// Makes one of so many entries, or says that two keys are equal.
+    #[inline]
+    fn collect(
+        count: usize,
+        next: impl FnMut() -> Step<(Self::Key, Held<Self::Value>)>,
+    ) -> Step<Option<Self>> {
+        collect_each(count, next)
+    }
+}
+
+#[inline]
+pub(super) fn collect_each<M: Keyed>(
+    count: usize,
+    mut next: impl FnMut() -> Step<(M::Key, Held<M::Value>)>,
+) -> Step<Option<M>> {
+    let mut all = Held::new(M::empty());
+    all.make_room(count);
+    for _ in 0..count {
+        let (key, value) = next()?;
+        if !all.add(key, value) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(Held::release(all)))
+}
+
+pub(super) const fn entry_weight<M: Keyed>() -> usize {
+    weight::<(M::Key, M::Value)>()
+}
+
+const fn entry_bytes<M: Keyed>() -> usize {
+    M::Key::FACTS.min + M::Value::FACTS.min
+}
+
+pub(super) fn describe<M: Keyed>(name: &'static str, schema: &mut Builder) -> Type {
+    let entries = schema.add::<fn(M::Key) -> M::Value>(|schema| {
+        let inner = [schema.of::<M::Key>(), schema.of::<M::Value>()];
+        Type::new(Kind::Entries, "entries", Facts::opaque(1)).around(&inner)
+    });
+    Type::pointer::<M>(Kind::Indirect, name, entries, entry_weight::<M>())
+}
+
+#[inline(always)]
+fn prefetch<M: Keyed>((key, value): (&M::Key, &M::Value), reach: Reach) {
+    M::Key::prefetch(key, reach);
+    M::Value::prefetch(value, reach);
+}
+
+#[inline]
+pub(super) fn save<M: Keyed>(map: &M, saver: &mut Saver) -> Step {
+    let entries = map.entries();
+    let len = entries.len();
+    saver.number(len)?;
+    let long = if M::Key::FACTS.flat && M::Value::FACTS.flat {
+        0
+    } else {
+        len
+    };
+    saver.sequence(entries, long, prefetch::<M>, |saver, (key, value)| {
+        M::Key::save(key, saver)?;
+        M::Value::save(value, saver)?;
+        saver.padding(entry_bytes::<M>())
+    })
+}
+
+#[inline]
+fn build_entry<M: Keyed>(reader: &mut Reader<'_>) -> Step<(M::Key, Held<M::Value>)> {
+    let (key, value) = (reader.field()?, reader.field()?);
+    reader.input.padding(entry_bytes::<M>())?;
+    Ok((Held::release(key), value))
+}
+
+#[inline]
+pub(super) fn build<M: Keyed>(reader: &mut Reader<'_>) -> Step<M> {
+    let at = reader.input.position();
+    let count = reader.count(entry_bytes::<M>())?;
+    let map = M::collect(count, || build_entry::<M>(reader))?;
+    map.ok_or_else(|| {
+        reader.fail(
+            at,
+            Error::DuplicateKey {
+                path: String::new(),
+            },
+        )
+    })
+}
+
+pub(super) fn claim<M: Keyed>(map: &M, reader: &mut Reader<'_>) -> Step {
+    if reader.input.count()? != map.entries().len() {
+        return Err(Stop);
+    }
+    map.entries().try_for_each(|(key, value)| {
+        M::Key::claim(key, reader)?;
+        M::Value::claim(value, reader)?;
+        reader.input.padding(entry_bytes::<M>())
+    })
+}
+
+/// Overwrites the value of each key that is still there, and touches no other entry than it must.
+pub(super) fn overwrite<M: Keyed>(map: &mut M, reader: &mut Reader<'_>) -> Step {
+    let count = reader.input.count()?;
+    let start = reader.input;
+    let mut added = Vec::new();
+    if M::Key::INERT && M::Value::LEAF {
+        if align(map, count, reader, Some(&[]), &mut added)? {
+            return Ok(());
+        }
+    } else if M::Key::INERT && align(map, count, reader, None, &mut added)? {
+        // Only now, because a value must not move once it is being overwritten.
+        reader.input = start;
+        return align(map, count, reader, Some(&added), &mut Vec::new()).map(drop);
+    }
+    reader.input = start;
+    map.remove_where(|| true);
+    map.make_room(count);
+    for _ in 0..count {
+        let (key, value) = build_entry::<M>(reader)?;
+        map.add(key, value);
+    }
+    Ok(())
+}
+
+/// How many stored entries may have been removed in a row, for the two orders to fall in step again.
+const WINDOW: usize = 4;
+/// After so many live entries out of step, the orders are taken to be unrelated.
+const PATIENCE: usize = 64;
+
+/// Gives `map` the stored keys, and lists where those that it lacked start. Fails, having changed
+/// no key, if the order matters and differs.
+///
+/// With `overwrite`, it also overwrites the values, but for the entries that start at those
+/// positions. It goes through both lists in step, as far as it can, and looks up only the rest.
+fn align<M: Keyed>(
+    map: &mut M,
+    mut remaining: usize,
+    reader: &mut Reader<'_>,
+    overwrite: Option<&[usize]>,
+    added: &mut Vec<usize>,
+) -> Step<bool> {
+    let visit = |value: &mut M::Value, start: usize, reader: &mut Reader<'_>| {
+        match overwrite {
+            Some(fresh) if fresh.binary_search(&start).is_err() => Walk::overwrite(value, reader)?,
+            _ => M::Value::skip(reader)?,
+        }
+        reader.input.padding(entry_bytes::<M>())
+    };
+    let pass = |reader: &mut Reader<'_>| {
+        M::Key::skip(reader)?;
+        M::Value::skip(reader)?;
+        reader.input.padding(entry_bytes::<M>())
+    };
+
+    // The stored entries, and the live ones with their turns, that were out of step.
+    let mut missed: Vec<Cursor<'_>> = Vec::new();
+    let mut strays: Vec<(*const M::Key, usize)> = Vec::new();
+    let mut out_of_step = 0;
+    for (turn, (key, value)) in looking_ahead(map).enumerate() {
+        let (before, known) = (reader.input, missed.len());
+        let mut found = None;
+        for skipped in 0..if out_of_step < PATIENCE {
+            WINDOW.min(remaining)
+        } else {
+            0
+        } {
+            let start = reader.input;
+            if M::Key::matches(key, reader) {
+                found = Some((start.position(), skipped + 1));
+                break;
+            }
+            reader.input = start;
+            missed.push(start);
+            pass(reader)?;
+        }
+        if let Some((start, used)) = found {
+            visit(value, start, reader)?;
+            (remaining, out_of_step) = (remaining - used, 0);
+        } else {
+            missed.truncate(known);
+            strays.push((key, turn));
+            (reader.input, out_of_step) = (before, out_of_step + 1);
+        }
+    }
+    for _ in 0..remaining {
+        missed.push(reader.input);
+        pass(reader)?;
+    }
+    if missed.is_empty() && strays.is_empty() {
+        return Ok(true);
+    } else if !M::UNORDERED {
+        return Ok(false);
+    }
+
+    let end = reader.input;
+    let mut lacking = Vec::new();
+    strays.sort_unstable();
+    let mut kept = vec![false; strays.len()];
+    for start in missed {
+        reader.input = start;
+        let key = reader.field::<M::Key>()?;
+        reader.input = start;
+        let found = map.find(&key).and_then(|(live, value)| {
+            let stray = strays.binary_search_by_key(&live, |stray| stray.0).ok()?;
+            // SAFETY: the key is in the map, which is not changed meanwhile.
+            let same = !kept[stray] && M::Key::matches(unsafe { &*live }, reader);
+            same.then_some((stray, value))
+        });
+        match found {
+            Some((stray, value)) => {
+                kept[stray] = true;
+                visit(value, start.position(), reader)?;
+            }
+            None => lacking.push(start),
+        }
+    }
+    // A second call finds the keys in place, unless their `Eq` is unreliable.
+    if M::Value::LEAF || overwrite.is_none() {
+        let extra = strays.iter().zip(kept).filter(|(_, kept)| !kept);
+        let mut turns: Vec<usize> = extra.map(|(stray, _)| stray.1).collect();
+        turns.sort_unstable();
+        if !turns.is_empty() {
+            let (mut turns, mut turn) = (turns.into_iter().peekable(), 0..);
+            map.remove_where(|| turns.next_if_eq(&turn.next().unwrap_or_default()).is_some());
+        }
+        for start in lacking {
+            reader.input = start;
+            added.push(start.position());
+            let (key, value) = build_entry::<M>(reader)?;
+            map.add(key, value);
+        }
+    }
+    reader.input = end;
+    Ok(true)
+}
+
+/// The entries, each some turns after what it points at was prefetched.
+#[inline]
+fn looking_ahead<M: Keyed>(map: &mut M) -> impl Iterator<Item = (&M::Key, &mut M::Value)> {
+    let long = !(M::Key::FACTS.flat && M::Value::FACTS.flat) && map.entries().len() >= LONG;
+    let mut entries = map.entries_mut().fuse();
+    let mut waiting = std::collections::VecDeque::new();
+    std::iter::from_fn(move || {
+        if !long {
+            return entries.next();
+        }
+        while waiting.len() < 2 * AHEAD {
+            let Some((key, value)) = entries.next() else {
+                break;
+            };
+            prefetch::<M>((key, value), Reach::Near);
+            waiting.push_back((key, value));
+        }
+        waiting.pop_front()
+    })
+}
+
+/// The value of a set's entries.
+pub(super) fn unit<'a>() -> &'a mut () {
+    // SAFETY: a value of no bytes can be at any aligned address.
+    unsafe { ptr::NonNull::dangling().as_mut() }
+}
+
+pub(super) fn discard_entry<K: Walk, V: Walk>((key, value): (K, V)) {
+    discard::later(key);
+    discard::later(value);
+}
+
+/// Implements `Walk` for a [`Keyed`]. `$entry` makes a pair of an item of its `into_iter`.
+macro_rules! keyed {
+    ([$($generics:tt)*] $ty:ty, $name:literal, $K:ty, $V:ty, $entry:expr) => {
+        const _: () = {
+            use $crate::read::Reader;
+            use $crate::types::keyed::{self, Keyed, entry_weight};
+            use $crate::walk::{Facts, Step, Tour, Walk};
+
+            // SAFETY: the body is a count and the entries, and each function reaches it through
+            // one marker.
+            unsafe impl<$($generics)*> Walk for $ty {
+                const FACTS: Facts = Facts::opaque(2);
+                const LEAF: bool = <$K>::FACTS.simple && <$V>::FACTS.simple;
+
+                fn describe(schema: &mut $crate::schema::Builder) -> $crate::schema::Type {
+                    keyed::describe::<Self>($name, schema)
+                }
+
+                #[inline]
+                fn save(this: &Self, saver: &mut $crate::save::Saver) -> Step {
+                    let weight = if this.is_empty() { 0 } else { entry_weight::<Self>() };
+                    saver.indirect(this, weight, keyed::save)
+                }
+
+                #[inline]
+                fn build(reader: &mut Reader<'_>) -> Step<Self> {
+                    reader.indirect(entry_weight::<Self>(), keyed::build)
+                }
+
+                #[inline]
+                fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
+                    reader.overwrite_body(this, entry_weight::<Self>(), keyed::overwrite)
+                }
+
+                fn claim(this: &Self, reader: &mut Reader<'_>) -> Step {
+                    if <($K, $V)>::LEAF {
+                        return Self::skip(reader);
+                    }
+                    reader.claim_body(this, entry_weight::<Self>(), keyed::claim)
+                }
+
+                fn tour(this: &mut Self, tour: &mut Tour<'_>) {
+                    tour.parts(this.entries_mut().map(|entry| entry.1));
+                }
+
+                fn spare() -> Option<Self> {
+                    Some(Self::empty())
+                }
+
+                fn dispose(this: Self, load: usize) {
+                    if !<($K, $V)>::LEAF {
+                        let load = load + entry_weight::<Self>();
+                        for item in this {
+                            $crate::discard::part::<($K, $V)>($entry(item), load);
+                        }
+                    }
+                }
+            }
+        };
+    };
+}
+pub(super) use keyed;

@@ -1,0 +1,158 @@
+//! `Rc`, `Arc` and their `Weak`s.
+
+use std::any::TypeId;
+use std::rc::{self, Rc};
+use std::sync::{self, Arc};
+
+use super::object;
+use crate::discard;
+use crate::raw::{Atomic, Counted, Local, prefetch};
+use crate::read::Reader;
+use crate::save::Saver;
+use crate::schema::{Builder, Kind, Type};
+use crate::walk::{Facts, Pointee, Reach, Step, Tour, Walk};
+
+fn describe<F: Counted, T: Pointee + ?Sized, P: Walk>(kind: Kind, schema: &mut Builder) -> Type {
+    let name = if kind == Kind::Weak {
+        F::WEAK_NAME
+    } else {
+        F::NAME
+    };
+    let mut ty = Type::pointer::<P>(kind, name, T::describe(schema), T::WEIGHT);
+    ty.node = Some(TypeId::of::<F::Strong<T>>());
+    ty
+}
+
+macro_rules! shared {
+    ($F:ident, $Strong:ident, $module:ident) => {
+        // SAFETY: each function reaches the target through one node number, or one tag.
+        unsafe impl<T: Pointee + ?Sized> Walk for $Strong<T> {
+            const FACTS: Facts = Facts::opaque(4);
+            const LEAF: bool = false;
+            const INERT: bool = T::LEAF;
+
+            fn describe(schema: &mut Builder) -> Type {
+                match T::OBJECTS {
+                    Some(objects) => objects().describe::<object::Strong<$F>>(schema),
+                    None => describe::<$F, T, Self>(Kind::Strong, schema),
+                }
+            }
+
+            #[inline]
+            fn save(this: &Self, saver: &mut Saver) -> Step {
+                match T::OBJECTS {
+                    // SAFETY: the pointer is of this kind.
+                    Some(objects) => unsafe {
+                        objects().save::<object::Strong<$F>>(Self::as_ptr(this), saver)
+                    },
+                    None => saver.strong::<$F, T>(this),
+                }
+            }
+
+            #[inline]
+            fn build(reader: &mut Reader<'_>) -> Step<Self> {
+                match T::OBJECTS {
+                    Some(objects) => (objects().build::<object::Strong<$F>>(reader))
+                        // SAFETY: the pointer is a new one of this kind.
+                        .map(|raw| unsafe { Self::from_raw(raw) }),
+                    None => reader.strong::<$F, T>(),
+                }
+            }
+
+            #[inline]
+            fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
+                let reused = match T::OBJECTS {
+                    // SAFETY: the pointer is of this kind, and is borrowed exclusively.
+                    Some(objects) => unsafe {
+                        objects().reuse::<object::Strong<$F>>($F::as_ptr(this), reader)?
+                    },
+                    None => reader.reuse_strong::<$F, T>(this)?,
+                };
+                if reused { Ok(()) } else { reader.replace(this) }
+            }
+
+            #[inline]
+            fn claim(this: &Self, reader: &mut Reader<'_>) -> Step {
+                match T::OBJECTS {
+                    // SAFETY: the pointer is of this kind.
+                    Some(objects) => unsafe {
+                        objects().claim::<object::Strong<$F>>(Self::as_ptr(this), reader)
+                    },
+                    None => reader.claim_strong::<$F, T>(this),
+                }
+            }
+
+            #[inline]
+            fn matches(this: &Self, reader: &mut Reader<'_>) -> bool {
+                T::LEAF && reader.matches_strong::<$F, T>(this)
+            }
+
+            #[inline(always)]
+            fn prefetch(this: &Self, reach: Reach) {
+                if reach == Reach::Near {
+                    // The counts lie just before the value.
+                    prefetch(Self::as_ptr(this).wrapping_byte_sub(2 * size_of::<usize>()));
+                }
+            }
+
+            #[inline]
+            fn tour(this: &mut Self, tour: &mut Tour<'_>) {
+                if !T::LEAF {
+                    tour.shared(this);
+                }
+            }
+
+            #[inline]
+            fn dispose(this: Self, load: usize) {
+                discard::shared::<$F, T>(this, load);
+            }
+        }
+
+        // SAFETY: each function reads or writes one node number, after a tag for a trait object.
+        unsafe impl<T: Pointee + ?Sized> Walk for $module::Weak<T> {
+            const FACTS: Facts = Facts::opaque(4);
+            const LEAF: bool = false;
+
+            fn describe(schema: &mut Builder) -> Type {
+                match T::OBJECTS {
+                    Some(objects) => objects().describe::<object::Weak<$F>>(schema),
+                    None => describe::<$F, T, Self>(Kind::Weak, schema),
+                }
+            }
+
+            #[inline]
+            fn save(this: &Self, saver: &mut Saver) -> Step {
+                match T::OBJECTS {
+                    Some(objects) => objects().save_weak::<$F>(this, saver),
+                    None => saver.weak::<$F, T>(this),
+                }
+            }
+
+            #[inline]
+            fn build(reader: &mut Reader<'_>) -> Step<Self> {
+                match T::OBJECTS {
+                    Some(objects) => (objects().build::<object::Weak<$F>>(reader))
+                        // SAFETY: the pointer is a new one of this kind.
+                        .map(|raw| unsafe { Self::from_raw(raw) }),
+                    None => reader.weak::<$F, T>(),
+                }
+            }
+
+            #[inline]
+            fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
+                Self::build(reader).map(|weak| *this = weak)
+            }
+
+            #[inline]
+            fn claim(_this: &Self, reader: &mut Reader<'_>) -> Step {
+                match T::OBJECTS {
+                    Some(_) => Self::skip(reader),
+                    None => reader.input.u32().map(drop),
+                }
+            }
+        }
+    };
+}
+
+shared!(Local, Rc, rc);
+shared!(Atomic, Arc, sync);

@@ -1,0 +1,172 @@
+//! The visitors that turn a list of fields into each operation.
+
+use std::ptr;
+
+use super::{Custom, Reach, Step, Stop, Walk};
+use crate::discard;
+use crate::read::Reader;
+use crate::save::Saver;
+
+/// Is shown a value's tag and stored fields.
+pub trait Visit {
+    #[inline(always)]
+    fn tag(&mut self, _tag: u32, _width: usize) -> Step {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn field<T: Walk>(&mut self, _field: &T) -> Step {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn custom<T>(&mut self, _field: &T, _custom: impl Custom<T>) -> Step {
+        Ok(())
+    }
+}
+
+/// Is shown all of a value's fields.
+pub trait VisitMut {
+    fn field<T: Walk>(&mut self, field: &mut T) -> Step;
+
+    #[inline(always)]
+    fn custom<T>(&mut self, field: &mut T, _custom: impl Custom<T>) -> Step {
+        self.skipped(field)
+    }
+
+    #[inline(always)]
+    fn skipped<T>(&mut self, _field: &mut T) -> Step {
+        Ok(())
+    }
+}
+
+impl Visit for Saver {
+    #[inline(always)]
+    fn tag(&mut self, tag: u32, width: usize) -> Step {
+        match width {
+            1 => self.flat(&(tag as u8)),
+            _ => self.flat(&tag),
+        }
+    }
+
+    #[inline(always)]
+    fn field<T: Walk>(&mut self, field: &T) -> Step {
+        T::save(field, self)
+    }
+
+    #[inline(always)]
+    fn custom<T>(&mut self, field: &T, custom: impl Custom<T>) -> Step {
+        custom.save(field, self)
+    }
+}
+
+impl VisitMut for Reader<'_> {
+    #[inline(always)]
+    fn field<T: Walk>(&mut self, field: &mut T) -> Step {
+        T::overwrite(field, self)
+    }
+
+    #[inline(always)]
+    fn custom<T>(&mut self, field: &mut T, custom: impl Custom<T>) -> Step {
+        custom.overwrite(field, self)
+    }
+}
+
+/// Writes a flat value to memory that has room for it.
+pub(super) struct Put(pub *mut u8);
+
+impl Visit for Put {
+    #[inline(always)]
+    fn tag(&mut self, tag: u32, width: usize) -> Step {
+        match width {
+            1 => self.field(&(tag as u8)),
+            _ => self.field(&tag),
+        }
+    }
+
+    #[inline(always)]
+    fn field<T: Walk>(&mut self, field: &T) -> Step {
+        // SAFETY: the fields of a flat value are flat, and its room is the sum of theirs.
+        self.0 = unsafe { T::put(field, self.0) };
+        Ok(())
+    }
+}
+
+pub(super) struct Claim<'r, 'a>(pub &'r mut Reader<'a>);
+
+impl Visit for Claim<'_, '_> {
+    #[inline(always)]
+    fn tag(&mut self, tag: u32, width: usize) -> Step {
+        (self.0.input.tag(width)? == tag).then_some(()).ok_or(Stop)
+    }
+
+    #[inline(always)]
+    fn field<T: Walk>(&mut self, field: &T) -> Step {
+        T::claim(field, self.0)
+    }
+
+    #[inline(always)]
+    fn custom<T>(&mut self, field: &T, custom: impl Custom<T>) -> Step {
+        custom.claim(field, self.0)
+    }
+}
+
+pub(super) struct Prefetch(pub Reach);
+
+impl Visit for Prefetch {
+    #[inline(always)]
+    fn field<T: Walk>(&mut self, field: &T) -> Step {
+        T::prefetch(field, self.0);
+        Ok(())
+    }
+}
+
+/// Drops the fields of a value that will not be dropped itself.
+pub(super) struct Dispose(pub usize);
+
+impl VisitMut for Dispose {
+    #[inline]
+    fn field<T: Walk>(&mut self, field: &mut T) -> Step {
+        // SAFETY: each field is shown once, and never used again.
+        discard::part(unsafe { ptr::read(field) }, self.0);
+        Ok(())
+    }
+
+    #[inline]
+    fn skipped<T>(&mut self, field: &mut T) -> Step {
+        // SAFETY: each field is shown once, and never used again.
+        unsafe { ptr::drop_in_place(field) };
+        Ok(())
+    }
+}
+
+#[inline(always)]
+pub(super) fn tag<T: Walk>(value: &T) -> u32 {
+    struct Tag(u32);
+    impl Visit for Tag {
+        #[inline(always)]
+        fn tag(&mut self, tag: u32, _width: usize) -> Step {
+            self.0 = tag;
+            Err(Stop)
+        }
+    }
+    let mut tag = Tag(0);
+    if T::TAG_BYTES > 0 {
+        let _ = T::each(value, &mut tag);
+    }
+    tag.0
+}
+
+#[inline]
+pub(super) fn change_variant<T: Walk>(value: &mut T, tag: u32, reader: &mut Reader<'_>) -> Step {
+    #[cold]
+    fn apart<T: Walk>(value: &mut T, tag: u32, reader: &mut Reader<'_>) -> Step {
+        discard::later(std::mem::replace(value, T::assemble(tag, reader)?));
+        Ok(())
+    }
+    if !T::FACTS.flat {
+        return apart(value, tag, reader);
+    }
+    *value = T::assemble(tag, reader)?;
+    Ok(())
+}

@@ -1,0 +1,211 @@
+//! What `Box`, `Rc` and `Arc` can point at.
+
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use super::{Reach, Step, Tour, Walk, weight};
+use crate::discard;
+use crate::encoding::Cursor;
+use crate::raw::{Counted, Family};
+use crate::read::Reader;
+use crate::save::Saver;
+use crate::schema::{Builder, TypeRef};
+use crate::types::object::Objects;
+
+/// A sized checkpointable type, a slice, a string type or a declared trait object.
+///
+/// The functions are those of [`Walk`]. A trait object has only `OBJECTS`: its pointers act
+/// through the concrete type.
+///
+/// # Safety
+///
+/// As for [`Walk`]. `reserve` and `fill` together make a valid value.
+#[diagnostic::on_unimplemented(
+    message = "a pointer to `{Self}` cannot be checkpointed",
+    label = "not `Checkpointable`",
+    note = "derive `Checkpointable` for the target, or declare a trait object with \
+            `checkpoint::trait_object!`"
+)]
+pub unsafe trait Pointee: 'static {
+    const OBJECTS: Option<fn() -> &'static Objects<Self>> = None;
+    /// Whether a pointer to this is a leaf.
+    const SIMPLE: bool = false;
+    const SIZED: bool = false;
+    const LEAF: bool = false;
+    const WEIGHT: usize = 256;
+
+    fn describe(_schema: &mut Builder) -> TypeRef {
+        unreachable!()
+    }
+
+    fn save(_this: &Self, _saver: &mut Saver) -> Step {
+        unreachable!()
+    }
+
+    /// Allocates for the value at `body`.
+    fn reserve<F: Family>(_body: Cursor<'_>, _reader: &mut Reader<'_>) -> Step<*mut Self> {
+        unreachable!()
+    }
+
+    /// Allocates for a value that there will never be.
+    fn vacant<F: Family>() -> *mut Self {
+        unreachable!()
+    }
+
+    /// A `Weak` that never had a target, as nearly as the type allows.
+    fn dangling<F: Counted>() -> F::Weak<Self> {
+        dead::<F, Self>()
+    }
+
+    /// # Safety
+    ///
+    /// `place` is from `reserve` for the reader's position, and nothing reads it meanwhile.
+    unsafe fn fill(_place: *mut Self, _reader: &mut Reader<'_>) -> Step {
+        unreachable!()
+    }
+
+    /// Whether `overwrite` can make `this`, which is not sized, the value at `body`.
+    fn fits(_this: &Self, _body: Cursor<'_>) -> bool {
+        unreachable!()
+    }
+
+    fn overwrite(_this: &mut Self, _reader: &mut Reader<'_>) -> Step {
+        unreachable!()
+    }
+
+    fn claim(_this: &Self, _reader: &mut Reader<'_>) -> Step {
+        unreachable!()
+    }
+
+    #[inline]
+    fn claim_last(this: &Self, reader: &mut Reader<'_>) -> Step {
+        Self::claim(this, reader)
+    }
+
+    fn matches(_this: &Self, _reader: &mut Reader<'_>) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn prefetch(_this: &Self) {}
+
+    #[inline(always)]
+    fn tour(this: &mut Self, tour: &mut Tour<'_>) {
+        if let Some(objects) = Self::OBJECTS {
+            objects().tour(this, tour);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The value is not used again.
+    unsafe fn dispose_in_place(this: &mut Self, load: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match Self::OBJECTS {
+                Some(objects) => objects().dispose_in_place(this, load),
+                None => ptr::drop_in_place(this),
+            }
+        }
+    }
+}
+
+/// A `Weak` to a new allocation whose value is gone.
+pub(crate) fn dead<F: Counted, T: Pointee + ?Sized>() -> F::Weak<T> {
+    // SAFETY: `ManuallyDrop<T>` has the layout of `T`. The value is neither read nor dropped.
+    unsafe {
+        let strong = F::from_raw(T::vacant::<F>() as *mut ManuallyDrop<T>);
+        F::weak_from_raw(F::weak_into_raw(F::downgrade(&strong)) as *mut T)
+    }
+}
+
+// SAFETY: each function is the type's own.
+unsafe impl<T: Walk> Pointee for T {
+    const SIMPLE: bool = T::FACTS.simple;
+    const SIZED: bool = true;
+    const LEAF: bool = <T as Walk>::LEAF;
+    const WEIGHT: usize = weight::<T>();
+
+    fn describe(schema: &mut Builder) -> TypeRef {
+        schema.of::<T>()
+    }
+
+    #[inline(always)]
+    fn save(this: &T, saver: &mut Saver) -> Step {
+        <T as Walk>::save(this, saver)
+    }
+
+    #[inline(always)]
+    fn reserve<F: Family>(body: Cursor<'_>, _reader: &mut Reader<'_>) -> Step<*mut T> {
+        { body }.take(T::FACTS.min).map(|_| F::new_uninit())
+    }
+
+    fn vacant<F: Family>() -> *mut T {
+        F::new_uninit()
+    }
+
+    #[inline]
+    fn dangling<F: Counted>() -> F::Weak<T> {
+        F::weak_new()
+    }
+
+    #[inline]
+    unsafe fn fill(place: *mut T, reader: &mut Reader<'_>) -> Step {
+        // Apart, so that a large array which can be copied takes no room on the stack.
+        #[inline]
+        unsafe fn by_value<T: Walk>(place: *mut T, reader: &mut Reader<'_>) -> Step {
+            // SAFETY: the caller's promise.
+            T::build(reader).map(|value| unsafe { place.write(value) })
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            if T::FACTS.image && reader.can_copy::<T>() {
+                reader.copy_to(place, 1)
+            } else {
+                by_value(place, reader)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn overwrite(this: &mut T, reader: &mut Reader<'_>) -> Step {
+        <T as Walk>::overwrite(this, reader)
+    }
+
+    #[inline(always)]
+    fn claim(this: &T, reader: &mut Reader<'_>) -> Step {
+        <T as Walk>::claim(this, reader)
+    }
+
+    #[inline(always)]
+    fn claim_last(this: &T, reader: &mut Reader<'_>) -> Step {
+        <T as Walk>::claim_last(this, reader)
+    }
+
+    #[inline(always)]
+    fn matches(this: &T, reader: &mut Reader<'_>) -> bool {
+        <T as Walk>::matches(this, reader)
+    }
+
+    #[inline(always)]
+    fn prefetch(this: &T) {
+        <T as Walk>::prefetch(this, Reach::Near);
+    }
+
+    #[inline]
+    fn tour(this: &mut T, tour: &mut Tour<'_>) {
+        tour.parts([this]);
+    }
+
+    #[inline]
+    unsafe fn dispose_in_place(this: &mut T, load: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if <T as Walk>::LEAF {
+                ptr::drop_in_place(this);
+            } else {
+                discard::part(ptr::read(this), load);
+            }
+        }
+    }
+}
