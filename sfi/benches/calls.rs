@@ -38,9 +38,8 @@ impl<B> PapersRef<B> {
     #[inline(always)]
     fn process(&self, batch: B) -> Option<B> {
         let object = self.object.upgrade()?;
-        PAPERS_DOMAIN.set(&self.domain, || {
-            catch_unwind(AssertUnwindSafe(|| object.borrow_mut().process(batch))).ok()
-        })
+        let call = || PAPERS_DOMAIN.set(&self.domain, || object.borrow_mut().process(batch));
+        catch_unwind(AssertUnwindSafe(call)).ok()
     }
 }
 
@@ -162,22 +161,18 @@ fn faults() {
     }
 }
 
-/// Creates, calls and drops `count` objects, and prints the time and memory of each.
+/// Creates, calls and drops more and more objects, and prints the time of each.
 fn scale(what: &str, make: impl Fn(&Domain) -> sfi::RRef<Null>) {
-    let resident = || {
-        let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
-        Some(statm.split(' ').nth(1)?.parse::<f64>().ok()? * 4096.0)
-    };
-    println!("\n{what}: made, called and dropped");
-    let base = resident();
+    println!("\n{what}: made, called and dropped, each");
     for count in [10_000, 100_000, 1_000_000] {
-        let (domain, start) = (Domain::new(), Instant::now());
-        let objects: Vec<_> = (0..count).map(|_| make(&domain)).collect();
-        assert!(objects.iter().all(|object| object.process(0).is_ok()));
-        let bytes = resident().zip(base).map_or(f64::NAN, |(now, base)| now - base);
-        drop(objects);
-        let [ns, bytes] = [start.elapsed().as_nanos() as f64, bytes].map(|total| total / f64::from(count));
-        println!("  {count:>9}{ns:>10.0} ns each{bytes:>10.0} bytes each");
+        let run = |_| {
+            let (domain, start) = (Domain::new(), Instant::now());
+            let objects: Vec<_> = (0..count).map(|_| make(&domain)).collect();
+            assert!(objects.into_iter().all(|object| object.process(0).is_ok()));
+            start.elapsed() / count
+        };
+        let best = (0..3).map(run).min().unwrap_or_default();
+        println!("  {count:<56}{:>14} ns", best.as_nanos());
     }
 }
 

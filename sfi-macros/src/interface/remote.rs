@@ -86,7 +86,8 @@ pub(super) fn expand(interface: &Interface) -> (TokenStream, TokenStream) {
         declared.extend(quote!(#(#cfgs)* #(#docs)* #sig;));
         let sig = replace_self(&method.proxy, &subject);
         let body = proxy::body(interface, method, &subject);
-        defined.extend(quote!(#(#cfgs)* #[inline] #sig { #body }));
+        let inline = (!method.is_async).then(|| quote!(#[inline(always)]));
+        defined.extend(quote!(#(#cfgs)* #inline #sig { #body }));
     }
 
     // The bounds of one associated type may name another.

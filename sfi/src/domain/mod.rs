@@ -178,7 +178,7 @@ impl<M: Mode> Domain<M> {
             }
             None => {
                 object.gate.raise(flag::REVOKED | flag::CONDEMNED);
-                recovery::sweep(std::slice::from_ref(object));
+                recovery::sweep(std::iter::once(object));
             }
         }
         true
@@ -199,7 +199,7 @@ impl<M: Mode> Domain<M> {
         for object in &objects {
             object.gate.raise(flag::DESTROYED | flag::CONDEMNED);
         }
-        recovery::sweep(&objects);
+        recovery::sweep(objects.iter());
         self.directory.clear();
         self.core.contain(&DESTROY, || drop(policy));
     }

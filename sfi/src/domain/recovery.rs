@@ -1,6 +1,6 @@
 //! What a domain does about a fault.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Step;
@@ -35,7 +35,7 @@ impl State {
     }
 
     /// Decides how far recovery goes, and changes the domain's condition to match.
-    fn judge(&mut self, fault: &Arc<Fault>, damage: Damage) -> (Step, Error) {
+    fn judge(&mut self, fault: Arc<Fault>, damage: Damage) -> (Step, Error) {
         let since = fault.time;
         let verdict = self.supervisor.as_mut().map(|it| it.judge(since));
         let reason = match (damage, &verdict) {
@@ -47,10 +47,9 @@ impl State {
                     self.move_to(Condition::BackingOff { since, pause });
                 }
                 let step = verdict.map_or(Step::Undo, |verdict| verdict.step);
-                return (step, Error::Fault(fault.clone()));
+                return (step, Error::Fault(fault));
             }
         };
-        let fault = fault.clone();
         let stop = Arc::new(Stop { fault, reason });
         if !self.is_stopped() {
             let stop = stop.clone();
@@ -63,8 +62,8 @@ impl State {
         matches!(self.condition, Condition::Stopped { .. })
     }
 
-    /// Raises the orders of a step on the objects that it concerns, and returns those.
-    fn give_orders(&mut self, step: Step, clears_table: bool) -> Vec<Arc<Object>> {
+    /// Raises the orders of a step on the objects that it concerns, and returns those but `own`.
+    fn give_orders(&mut self, step: Step, clears_table: bool, own: Option<&Arc<Object>>) -> Vec<Arc<Object>> {
         let (plain, transactional) = match step {
             Step::Undo => (0, 0),
             Step::Restore => (0, flag::RESTORE),
@@ -74,23 +73,23 @@ impl State {
         };
         let plain = plain | if clears_table { flag::CONDEMNED } else { 0 };
         self.epoch += u64::from(plain & flag::CONDEMNED != 0);
-        let mut objects = Vec::new();
+        let mut others = Vec::new();
         for (table, orders) in [(&self.plain, plain), (&self.transactional, transactional)] {
             if orders == 0 {
                 continue;
             }
-            for object in table.values().filter_map(Weak::upgrade) {
-                // A recovery function that outlives a fault of its own making keeps its result.
-                let spared = if object.is_rebuilding_here() {
-                    flag::CONDEMNED
-                } else {
-                    0
-                };
-                object.gate.raise(orders & !spared);
-                objects.push(object);
+            for entry in table.values() {
+                if let Some(own) = own.filter(|own| Arc::as_ptr(own) == entry.as_ptr()) {
+                    own.gate.raise(orders);
+                } else if let Some(object) = entry.upgrade() {
+                    // A recovery function that outlives a fault of its own making keeps its result.
+                    let spared = if object.is_rebuilding_here() { flag::CONDEMNED } else { 0 };
+                    object.gate.raise(orders & !spared);
+                    others.push(object);
+                }
             }
         }
-        objects
+        others
     }
 }
 
@@ -112,22 +111,21 @@ impl Core {
 
     /// Logs a fault and recovers from it. `hold` is that of the object in which it happened.
     pub(crate) fn recover(&self, fault: Fault, damage: Damage, hold: Option<Hold<'_>>) -> Error {
-        let fault = Arc::new(fault);
+        let (since, fault) = (fault.time, Arc::new(fault));
         let clears_table = matches!(damage, Damage::Table);
         let is_repairable = !matches!(damage, Damage::Unrepaired);
-        let (step, error, objects) = self.update(|state| {
-            state.log(&fault);
-            let (step, error) = state.judge(&fault, damage);
-            (step, error, state.give_orders(step, clears_table))
-        });
         let own = hold.as_ref().map(Hold::object);
+        let (step, error, others) = self.update(|state| {
+            state.log(&fault);
+            let (step, error) = state.judge(fault, damage);
+            (step, error, state.give_orders(step, clears_table, own))
+        });
         hold.into_iter().for_each(Hold::let_go);
-        let rebuilt = sweep(&objects);
-        own.into_iter().for_each(Object::attend);
-        if rebuilt && is_repairable && step != Step::Stop {
-            self.recovered(fault.time.elapsed());
+        let own = own.filter(|own| own.gate.flags() & flag::ORDERS != 0);
+        if sweep(own.into_iter().chain(&others)) && is_repairable && step != Step::Stop {
+            self.recovered(since.elapsed());
         }
-        trace(&fault);
+        error.fault().into_iter().for_each(trace);
         error
     }
 
@@ -142,9 +140,9 @@ impl Core {
 
 /// Carries out the orders of the idle objects, and leaves the others' to their holders. Returns
 /// false if a recovery function panicked.
-pub(super) fn sweep(objects: &[Arc<Object>]) -> bool {
+pub(super) fn sweep<'a>(objects: impl Iterator<Item = &'a Arc<Object>> + Clone) -> bool {
     // All the old states go before a new one is made, since it may need what they held.
-    for object in objects {
+    for object in objects.clone() {
         if object.gate.flags() & flag::LENT != 0 {
             object.wake_borrowers();
         }
