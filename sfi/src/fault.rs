@@ -63,7 +63,7 @@ impl fmt::Display for Call {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     /// The file, as the compiler was given it.
-    pub file: String,
+    pub file: Cow<'static, str>,
     /// The line, from 1.
     pub line: u32,
     /// The column, from 1.
@@ -73,7 +73,7 @@ pub struct Location {
 impl From<&std::panic::Location<'_>> for Location {
     fn from(location: &std::panic::Location<'_>) -> Self {
         Self {
-            file: location.file().to_owned(),
+            file: location.file().to_owned().into(),
             line: location.line(),
             column: location.column(),
         }

@@ -1,10 +1,12 @@
 //! The panic hook, which keeps contained panics quiet and notes where they happened.
 
 use std::any::{Any, TypeId};
+use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::panic::{self, PanicHookInfo};
-use std::sync::Once;
+use std::sync::{Mutex, Once, PoisonError};
 
 use crate::context::Context;
 use crate::fault::Location;
@@ -13,22 +15,20 @@ use crate::fault::Location;
 const KEPT: usize = 8;
 
 thread_local! {
-    static NOTES: RefCell<Notes> = const { RefCell::new(Notes { notes: Vec::new(), len: 0 }) };
+    static NOTES: RefCell<Notes> = const { RefCell::new(Notes { notes: Vec::new(), file: "" }) };
 }
 
-/// The panics of this thread that no domain has caught yet. The buffers past `len` are reused.
 struct Notes {
+    /// The panics of this thread that no domain has caught yet.
     notes: Vec<Note>,
-    len: usize,
+    /// The file of the last one.
+    file: &'static str,
 }
 
-#[derive(Default)]
 struct Note {
-    payload: Option<TypeId>,
-    message: String,
-    file: String,
-    line: u32,
-    column: u32,
+    payload: TypeId,
+    message: Cow<'static, str>,
+    location: Location,
 }
 
 /// Puts this crate's panic hook in front of the current one.
@@ -98,53 +98,56 @@ fn with_notes<R>(work: impl FnOnce(&mut Notes) -> Option<R>) -> Option<R> {
     (NOTES.try_with(|notes| work(&mut *notes.try_borrow_mut().ok()?))).ok()?
 }
 
+/// The hook is only lent the file's name. A program has few files, so each name is kept for good.
+fn intern(file: &str) -> &'static str {
+    static FILES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+    let file = files.get(file).copied().unwrap_or_else(|| file.to_owned().leak());
+    files.insert(file);
+    file
+}
+
 fn note(info: &PanicHookInfo<'_>) {
-    with_notes(|Notes { notes, len }| {
-        let location = info.location()?;
-        if *len == KEPT {
-            notes.rotate_left(1);
-            *len -= 1;
-        } else if *len == notes.len() {
-            notes.push(Note::default());
+    with_notes(|Notes { notes, file }| {
+        let (location, payload) = (info.location()?, info.payload());
+        if *file != location.file() {
+            *file = intern(location.file());
         }
-        let note = &mut notes[*len];
-        *len += 1;
-        note.payload = Some(info.payload().type_id());
-        text(info.payload()).clone_into(&mut note.message);
-        location.file().clone_into(&mut note.file);
-        (note.line, note.column) = (location.line(), location.column());
+        if notes.len() == KEPT {
+            notes.remove(0);
+        }
+        notes.push(Note {
+            payload: payload.type_id(),
+            message: match payload.downcast_ref::<&'static str>() {
+                Some(text) => Cow::Borrowed(text),
+                None => Cow::Owned(text(payload).to_owned()),
+            },
+            location: Location {
+                file: Cow::Borrowed(file),
+                line: location.line(),
+                column: location.column(),
+            },
+        });
         Some(())
     });
 }
 
 /// Prints the silenced panics that led to an abort.
 fn print_notes() {
-    with_notes(|Notes { notes, len }| {
-        for note in &notes[..std::mem::take(len)] {
-            let (file, line, column) = (&note.file, note.line, note.column);
-            let message = &note.message;
-            let mut stderr = std::io::stderr();
-            writeln!(
-                stderr,
-                "\na domain panicked at {file}:{line}:{column}:\n{message}"
-            )
-            .ok()?;
-        }
-        Some(())
+    with_notes(|Notes { notes, .. }| {
+        notes.drain(..).try_for_each(|Note { message, location, .. }| {
+            writeln!(std::io::stderr(), "\na domain panicked at {location}:\n{message}").ok()
+        })
     });
 }
 
 /// Where the panic with this payload began, if the hook saw it.
 pub(crate) fn take_location(payload: &(dyn Any + Send)) -> Option<Location> {
-    let (kind, message) = (Some(payload.type_id()), text(payload));
-    with_notes(|Notes { notes, len }| {
+    let (kind, message) = (payload.type_id(), text(payload));
+    with_notes(|Notes { notes, .. }| {
         let is_it = |note: &Note| note.payload == kind && note.message == message;
-        *len = notes[..*len].iter().rposition(is_it)?;
-        let note = &notes[*len];
-        Some(Location {
-            file: note.file.clone(),
-            line: note.line,
-            column: note.column,
-        })
+        // Any later notes are of panics that the domain's own code caught.
+        notes.truncate(notes.iter().rposition(is_it)? + 1);
+        notes.pop().map(|note| note.location)
     })
 }

@@ -30,6 +30,7 @@ pub(crate) struct Core {
     /// In nanoseconds.
     deadline: AtomicU64,
     pub(super) executions: AtomicU64,
+    pub(super) nanos_recovering: AtomicU64,
     closed_windows: AtomicU64,
     /// No user code runs under this lock, and no object is dropped.
     pub(super) state: Mutex<State>,
@@ -69,7 +70,7 @@ pub(super) struct State {
     pub(super) log: VecDeque<Arc<Fault>>,
     /// Counts the times that the table was cleared.
     pub(super) epoch: u64,
-    /// Leaves out the calls of live objects, and the time down that is still going on.
+    /// Leaves out what the atomics and the live objects count, and time down that is still going on.
     pub(super) stats: Stats,
     watched: bool,
 }
@@ -115,6 +116,7 @@ impl Core {
             pessimistic: AtomicBool::new(false),
             deadline: AtomicU64::new(NO_DEADLINE),
             executions: AtomicU64::new(0),
+            nanos_recovering: AtomicU64::new(0),
             closed_windows: AtomicU64::new(0),
             state: Mutex::new(State::default()),
         })
@@ -305,6 +307,7 @@ impl Core {
         stats.time_down += state.time_out_of_service();
         drop(state);
         objects.iter().for_each(|object| stats.add_calls_of(object));
+        stats.time_down += Duration::from_nanos(self.nanos_recovering.load(Relaxed));
         stats.calls += self.executions.load(Relaxed);
         stats.recoverable_calls = stats.recoverable_calls.saturating_sub(closed_windows);
         stats

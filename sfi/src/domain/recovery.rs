@@ -1,7 +1,7 @@
 //! What a domain does about a fault.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Step;
 use super::core::{Condition, Core, State};
@@ -102,28 +102,28 @@ impl Core {
         fault
     }
 
-    /// Counts a recovery that took `down`.
-    pub(crate) fn recovered(&self, down: Duration) {
-        let mut state = self.state.lock();
-        state.stats.recoveries += 1;
-        state.stats.time_down += down;
-    }
-
     /// Logs a fault and recovers from it. `hold` is that of the object in which it happened.
     pub(crate) fn recover(&self, fault: Fault, damage: Damage, hold: Option<Hold<'_>>) -> Error {
         let (since, fault) = (fault.time, Arc::new(fault));
         let clears_table = matches!(damage, Damage::Table);
         let is_repairable = !matches!(damage, Damage::Unrepaired);
         let own = hold.as_ref().map(Hold::object);
-        let (step, error, others) = self.update(|state| {
+        let (recovers, error, others) = self.update(|state| {
             state.log(&fault);
             let (step, error) = state.judge(fault, damage);
-            (step, error, state.give_orders(step, clears_table, own))
+            // Counted ahead, which saves taking the lock again.
+            let recovers = is_repairable && step != Step::Stop;
+            state.stats.recoveries += u64::from(recovers);
+            (recovers, error, state.give_orders(step, clears_table, own))
         });
         hold.into_iter().for_each(Hold::let_go);
         let own = own.filter(|own| own.gate.flags() & flag::ORDERS != 0);
-        if sweep(own.into_iter().chain(&others)) && is_repairable && step != Step::Stop {
-            self.recovered(since.elapsed());
+        if !sweep(own.into_iter().chain(&others)) && recovers {
+            self.state.lock().stats.recoveries -= 1;
+        }
+        if recovers {
+            let nanos = since.elapsed().as_nanos() as u64;
+            self.nanos_recovering.fetch_add(nanos, Relaxed);
         }
         error.fault().into_iter().for_each(trace);
         error

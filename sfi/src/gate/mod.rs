@@ -74,6 +74,7 @@ pub(crate) struct Gate {
     turns: AtomicU64,
     /// The three highest are the gate's own; the rest are its user's.
     flags: AtomicU32,
+    threaded: bool,
     bias: AtomicU64,
     /// The thread inside, once the bias has ended.
     holder: AtomicU64,
@@ -97,6 +98,7 @@ impl Gate {
         Self {
             turns: AtomicU64::new(0),
             flags: AtomicU32::new(flags),
+            threaded,
             bias: AtomicU64::new(bias),
             holder: AtomicU64::new(NOBODY),
             calls: AtomicU64::new(0),
@@ -287,12 +289,21 @@ impl Gate {
     }
 
     pub(crate) fn raise(&self, flags: u32) {
-        self.flags.fetch_or(flags, AcqRel);
+        if self.threaded {
+            self.flags.fetch_or(flags, AcqRel);
+        } else {
+            self.flags.store(self.flags.load(Relaxed) | flags, Relaxed);
+        }
     }
 
     /// Returns all the flags that were up.
     pub(crate) fn lower(&self, flags: u32) -> u32 {
-        self.flags.fetch_and(!flags, AcqRel)
+        if self.threaded {
+            return self.flags.fetch_and(!flags, AcqRel);
+        }
+        let before = self.flags.load(Relaxed);
+        self.flags.store(before & !flags, Relaxed);
+        before
     }
 
     /// Counts a call. The caller holds the lock.
