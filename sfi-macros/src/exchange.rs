@@ -102,6 +102,12 @@ fn checked_types(input: &DeriveInput) -> syn::Result<Vec<&Type>> {
     Ok(types)
 }
 
+/// Whether the path names a type that is `Exchange` whatever its arguments are.
+pub(crate) fn takes_any_argument(path: &Path) -> bool {
+    let is_last = |name| path.segments.last().is_some_and(|last| last.ident == name);
+    ["AssertExchange", "PhantomData", "RRef"].into_iter().any(is_last)
+}
+
 /// Finds the type parameters, and their associated types, whose values a field can hold. Bounding
 /// these rather than the fields keeps recursive types working.
 struct Parameters<'a> {
@@ -117,10 +123,9 @@ impl<'a> Visit<'a> for Parameters<'a> {
             Some(qself) => mentions(&qself.ty.to_token_stream(), is_parameter),
             None => segments.first().is_some_and(|it| is_parameter(&it.ident)),
         };
-        let holds_nothing = |name: &syn::Ident| name == "PhantomData" || name == "RRef";
         if is_open {
             self.found.push(ty);
-        } else if !segments.last().is_some_and(|it| holds_nothing(&it.ident)) {
+        } else if !takes_any_argument(&ty.path) {
             visit::visit_type_path(self, ty);
         }
     }

@@ -260,6 +260,7 @@ impl VisitMut for DemandExchange<'_> {
                 opaque.bounds.push(parse_quote!(#sfi::Exchange));
                 *ty = parse_quote!((#opaque));
             }
+            Type::Path(ty) if crate::exchange::takes_any_argument(&ty.path) => {}
             _ => visit_mut::visit_type_mut(self, ty),
         }
     }

@@ -202,13 +202,13 @@ fn inherited_types_and_generated_traits() {
 #[expect(dead_code)]
 enum Tree<'a, T, I: Iterator, Marker, Behind: ?Sized> {
     Leaf(T, &'a str, I::Item, PhantomData<Marker>),
-    Node { children: Vec<Forest<'a, T, I, Marker, Behind>>, shared: Arc<[u8]> },
+    Node { children: Vec<Self>, forest: Forest<'a, T>, shared: Arc<[u8]> },
     Link(RRef<Behind>, #[exchange(assert)] Rc<Marker>),
 }
 
 #[derive(Exchange)]
 #[expect(dead_code)]
-struct Forest<'a, T, I: Iterator, Marker, Behind: ?Sized>(Box<Tree<'a, T, I, Marker, Behind>>);
+struct Forest<'a, T>(Vec<Tree<'a, T, std::ops::Range<u8>, (), ()>>);
 
 #[test]
 fn derived_types_may_be_recursive_and_generic() {
