@@ -50,6 +50,10 @@ impl Mode for Threaded {
 /// # Safety
 ///
 /// A type that is `Resident<Threaded>` must be `Send`. The provided implementations cover all.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent between threads, so `sfi::sync` cannot keep it",
+    note = "an `sfi::Domain` stays on one thread, and can"
+)]
 pub unsafe trait Resident<M: Mode>: 'static {}
 
 // SAFETY: nothing is asked of a local resident.

@@ -51,6 +51,10 @@ pub trait Exchange {
 }
 
 /// What a closure may return from a domain: an [`Exchange`] type, or `!` if it only panics.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` may not leave a domain",
+    note = "return a type that is `sfi::Exchange`, or keep the value in the domain and return `RRef::new(value)`"
+)]
 pub trait Returnable {}
 
 impl<T: Exchange> Returnable for T {}
