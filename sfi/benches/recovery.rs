@@ -1,6 +1,7 @@
 //! What a transaction adds to a call, and how long an upgrade holds callers up.
 
 use std::collections::HashMap;
+use std::hash::RandomState;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -9,7 +10,7 @@ use checkpoint::{Checkpointable, UndoMap};
 use sfi::{RRef, Upgrade, sync};
 use timing::{Comparison, report, selected};
 
-type Hasher = checkpoint::undo::DefaultHasher;
+
 
 #[sfi::interface]
 trait Table {
@@ -22,7 +23,7 @@ fn bump(value: Option<&mut u64>) -> u64 {
     *value
 }
 
-impl Table for HashMap<u64, u64, Hasher> {
+impl Table for HashMap<u64, u64, RandomState> {
     fn bump(&mut self, key: u64) -> u64 {
         bump(self.get_mut(&key))
     }
@@ -35,7 +36,7 @@ impl Table for UndoMap<u64, u64> {
 }
 
 /// A persistent map, cloned before each update so that the update could be undone.
-impl Table for imbl::GenericHashMap<u64, u64, Hasher, imbl::shared_ptr::RcK> {
+impl Table for imbl::GenericHashMap<u64, u64, RandomState, imbl::shared_ptr::RcK> {
     fn bump(&mut self, key: u64) -> u64 {
         let _snapshot = black_box(self.clone());
         bump(self.get_mut(&key))
@@ -57,7 +58,7 @@ fn transactions(entries: u64) {
     fn filled<M: FromIterator<(u64, u64)>>(entries: u64) -> M {
         (0..entries).map(|key| (key, 0)).collect()
     }
-    let plain = RRef::new(filled::<HashMap<_, _, Hasher>>(entries)).into_dyn();
+    let plain = RRef::new(filled::<HashMap<_, _, RandomState>>(entries)).into_dyn();
     let logged = RRef::transactional(filled::<UndoMap<_, _>>(entries)).into_dyn();
     let persistent = RRef::new(filled::<imbl::GenericHashMap<_, _, _, _>>(entries)).into_dyn();
     let loads = [("uniform", entries, false), ("uniform, chained", entries, true), ("hot", 64, false)];
