@@ -46,8 +46,15 @@ impl Outcomes {
 
     fn print(self, name: &str) {
         let share = 100.0 * f64::from(self.recovered) / f64::from(self.total());
-        let Self { recovered, stopped, inconsistent } = self;
-        println!("{name:<28}{:>8}{recovered:>11}{stopped:>9}{inconsistent:>14}{share:>12.2}%", self.total());
+        let Self {
+            recovered,
+            stopped,
+            inconsistent,
+        } = self;
+        println!(
+            "{name:<28}{:>8}{recovered:>11}{stopped:>9}{inconsistent:>14}{share:>12.2}%",
+            self.total()
+        );
     }
 }
 
@@ -89,11 +96,13 @@ fn campaign(policy: Policy, options: &Options) -> BTreeMap<Point, Outcomes> {
 }
 
 fn sum(outcomes: &BTreeMap<Point, Outcomes>) -> Outcomes {
-    outcomes.values().fold(Outcomes::default(), |sum, next| Outcomes {
-        recovered: sum.recovered + next.recovered,
-        stopped: sum.stopped + next.stopped,
-        inconsistent: sum.inconsistent + next.inconsistent,
-    })
+    outcomes
+        .values()
+        .fold(Outcomes::default(), |sum, next| Outcomes {
+            recovered: sum.recovered + next.recovered,
+            stopped: sum.stopped + next.stopped,
+            inconsistent: sum.inconsistent + next.inconsistent,
+        })
 }
 
 fn heading(first: &str) {

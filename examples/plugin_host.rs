@@ -81,7 +81,10 @@ impl Plugin for Scribe {
     fn read(&mut self, line: &Line<'_>) -> String {
         let done = match line.text {
             "" => self.0.erase().map(|()| "erased the notes".to_owned()),
-            text => self.0.add(text).map(|count| format!("line {} is note {count}", line.number)),
+            text => self
+                .0
+                .add(text)
+                .map(|count| format!("line {} is note {count}", line.number)),
         };
         done.unwrap_or_else(|error| error.to_string())
     }
@@ -100,8 +103,12 @@ fn main() -> Result<(), Error> {
 
     let domains = ["initial", "sum", "scribe"].map(Domain::named);
     let plugins: [RRef<dyn Plugin>; 3] = [
-        domains[0].execute(|| RRef::with_recovery(|| Initial))?.into_dyn(),
-        domains[1].execute(|| RRef::transactional(Sum(0)))?.into_dyn(),
+        domains[0]
+            .execute(|| RRef::with_recovery(|| Initial))?
+            .into_dyn(),
+        domains[1]
+            .execute(|| RRef::transactional(Sum(0)))?
+            .into_dyn(),
         domains[2].execute_with(host.directory(), load_scribe)??,
     ];
     let mut number = 0;
@@ -119,14 +126,22 @@ fn main() -> Result<(), Error> {
     ["1 2", "10 x", "", "4"].into_iter().for_each(&mut feed);
 
     println!("\nThe host upgrades `sum`, and revokes the plug-ins' copy of its notes.\n");
-    Upgrade::new().convert::<Sum, LenientSum>(&domains[1], &plugins[1]).apply()?;
+    Upgrade::new()
+        .convert::<Sum, LenientSum>(&domains[1], &plugins[1])
+        .apply()?;
     host.revoke(&lent);
     feed("10 x");
 
-    println!("\nThe host's own reference still works: note {}.", notes.add("done")?);
+    println!(
+        "\nThe host's own reference still works: note {}.",
+        notes.add("done")?
+    );
     for domain in &domains {
         let (name, stats) = (domain.name().unwrap_or_default(), domain.stats());
-        println!("{name:>8}: {} calls, {} faults, {:.1?} down", stats.calls, stats.faults, stats.time_down);
+        println!(
+            "{name:>8}: {} calls, {} faults, {:.1?} down",
+            stats.calls, stats.faults, stats.time_down
+        );
     }
     Ok(())
 }

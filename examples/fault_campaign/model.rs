@@ -53,11 +53,25 @@ impl Books {
         let (id, item, count) = (rng.u32(..32), rng.u32(..ITEMS), rng.i64(1..4));
         let customer = rng.u32(..CUSTOMERS);
         match rng.u32(..5) {
-            0 => Request::Place(id, Order { customer, item, count }),
+            0 => Request::Place(
+                id,
+                Order {
+                    customer,
+                    item,
+                    count,
+                },
+            ),
             1 => Request::Cancel(id),
             2 => Request::Ship(id),
-            3 => Request::Pay { from: rng.u32(..=TILL), to: customer, amount: count },
-            _ => Request::Restock { item, count: i64::from(self.stock[&item] < 20) * count },
+            3 => Request::Pay {
+                from: rng.u32(..=TILL),
+                to: customer,
+                amount: count,
+            },
+            _ => Request::Restock {
+                item,
+                count: i64::from(self.stock[&item] < 20) * count,
+            },
         }
     }
 
@@ -79,7 +93,9 @@ impl Books {
                 self.mail += 1;
             }
             Request::Cancel(id) => {
-                let Some(order) = self.orders.remove(&id) else { return false };
+                let Some(order) = self.orders.remove(&id) else {
+                    return false;
+                };
                 *self.stock.entry(order.item).or_default() += order.count;
                 self.pay(TILL, order.customer, price(order.item) * order.count);
                 self.mail += 1;

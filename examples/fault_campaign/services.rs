@@ -194,16 +194,33 @@ pub struct Shop {
 
 impl Shop {
     pub fn open(policy: Policy, books: &Books) -> Self {
-        let Books { balances, stock, orders, mail } = books.clone();
+        let Books {
+            balances,
+            stock,
+            orders,
+            mail,
+        } = books.clone();
         MAIL.set(mail);
-        let bank = start("bank", policy, move || Accounts(balances.clone().into_iter().collect()));
-        let warehouse = start("warehouse", policy, move || Shelves(stock.clone().into_iter().collect()));
+        let bank = start("bank", policy, move || {
+            Accounts(balances.clone().into_iter().collect())
+        });
+        let warehouse = start("warehouse", policy, move || {
+            Shelves(stock.clone().into_iter().collect())
+        });
         let others = (bank.clone(), warehouse.clone());
         let desk = start("desk", policy, move || {
             let (bank, warehouse) = others.clone();
-            Orders { open: orders.clone(), bank, warehouse }
+            Orders {
+                open: orders.clone(),
+                bank,
+                warehouse,
+            }
         });
-        Self { bank, warehouse, desk }
+        Self {
+            bank,
+            warehouse,
+            desk,
+        }
     }
 
     pub fn serve(&self, request: Request) -> Result<bool, Error> {

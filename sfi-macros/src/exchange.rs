@@ -105,7 +105,9 @@ fn checked_types(input: &DeriveInput) -> syn::Result<Vec<&Type>> {
 /// Whether the path names a type that is `Exchange` whatever its arguments are.
 pub(crate) fn takes_any_argument(path: &Path) -> bool {
     let is_last = |name| path.segments.last().is_some_and(|last| last.ident == name);
-    ["AssertExchange", "PhantomData", "RRef"].into_iter().any(is_last)
+    ["AssertExchange", "PhantomData", "RRef"]
+        .into_iter()
+        .any(is_last)
 }
 
 /// Finds the type parameters, and their associated types, whose values a field can hold. Bounding

@@ -79,27 +79,61 @@ fn chain<B: Default, S>(
 
 fn calls<B: Default + Exchange + 'static>(title: &str) {
     let table = five(|| Rc::new(RefCell::new(Null)) as Rc<RefCell<dyn Stage<B>>>);
-    let papers = table.iter().map(|object| PapersRef { domain: 1, object: Rc::downgrade(object) });
+    let papers = table.iter().map(|object| PapersRef {
+        domain: 1,
+        object: Rc::downgrade(object),
+    });
     let shared = five(isolated::<B, Threaded>);
-    let touch = || shared.iter().all(|stage| stage.process(B::default()).is_ok());
+    let touch = || {
+        shared
+            .iter()
+            .all(|stage| stage.process(B::default()).is_ok())
+    };
     assert!(touch() && std::thread::scope(|scope| scope.spawn(touch).join().unwrap()));
 
     let plain = five(|| Box::new(Null) as Box<dyn Stage<B>>);
     let locked = five(|| Arc::new(Mutex::new(Null)) as Locked<B>);
     let (local, biased) = (five(isolated::<B, Local>), five(isolated::<B, Threaded>));
     let times = Comparison::new(title, STAGES)
-        .self_timed("plain dyn call", chain(plain, |it, batch| Stage::process(&mut **it, batch)))
-        .self_timed("the paper's design", chain(papers.collect(), |it, batch| it.process(batch).unwrap()))
+        .self_timed(
+            "plain dyn call",
+            chain(plain, |it, batch| Stage::process(&mut **it, batch)),
+        )
+        .self_timed(
+            "the paper's design",
+            chain(papers.collect(), |it, batch| it.process(batch).unwrap()),
+        )
         .self_timed("sfi", chain(local, |it, batch| it.process(batch).unwrap()))
-        .self_timed("Arc<Mutex> and catch_unwind", chain(locked, |it, batch| call_locked(it, batch).unwrap()))
-        .self_timed("sfi::sync, one thread", chain(biased, |it, batch| it.process(batch).unwrap()))
-        .self_timed("sfi::sync, after several threads", chain(shared, |it, batch| it.process(batch).unwrap()))
+        .self_timed(
+            "Arc<Mutex> and catch_unwind",
+            chain(locked, |it, batch| call_locked(it, batch).unwrap()),
+        )
+        .self_timed(
+            "sfi::sync, one thread",
+            chain(biased, |it, batch| it.process(batch).unwrap()),
+        )
+        .self_timed(
+            "sfi::sync, after several threads",
+            chain(shared, |it, batch| it.process(batch).unwrap()),
+        )
         .run();
     let overhead = |case| times.ns(case) - times.ns("plain dyn call");
     let of_mutex = |case| times.ns(case) / times.ns("Arc<Mutex> and catch_unwind");
-    report("overhead / the paper's", overhead("sfi") / overhead("the paper's design"), "<= 0.4");
-    report("one thread / Arc<Mutex>", of_mutex("sfi::sync, one thread"), "<= 0.25");
-    report("several threads / Arc<Mutex>", of_mutex("sfi::sync, after several threads"), "<= 0.7");
+    report(
+        "overhead / the paper's",
+        overhead("sfi") / overhead("the paper's design"),
+        "<= 0.4",
+    );
+    report(
+        "one thread / Arc<Mutex>",
+        of_mutex("sfi::sync, one thread"),
+        "<= 0.25",
+    );
+    report(
+        "several threads / Arc<Mutex>",
+        of_mutex("sfi::sync, after several threads"),
+        "<= 0.7",
+    );
 }
 
 fn contended() {
@@ -113,13 +147,21 @@ fn contended() {
             start.elapsed()
         }
     }
-    let (locked, shared): (Locked<u64>, _) = (Arc::new(Mutex::new(Null)), isolated::<u64, Threaded>());
+    let (locked, shared): (Locked<u64>, _) =
+        (Arc::new(Mutex::new(Null)), isolated::<u64, Threaded>());
     let times = Comparison::new("two threads calling one object at once, per call", 200_000)
-        .self_timed("Arc<Mutex> and catch_unwind", race(|| assert!(call_locked(&locked, 0).is_some())))
+        .self_timed(
+            "Arc<Mutex> and catch_unwind",
+            race(|| assert!(call_locked(&locked, 0).is_some())),
+        )
         .self_timed("sfi::sync", race(|| assert!(shared.process(0).is_ok())))
         .rounds(20)
         .run();
-    report("sfi::sync / Arc<Mutex>", times.ns("sfi::sync") / times.ns("Arc<Mutex> and catch_unwind"), "none");
+    report(
+        "sfi::sync / Arc<Mutex>",
+        times.ns("sfi::sync") / times.ns("Arc<Mutex> and catch_unwind"),
+        "none",
+    );
 }
 
 #[derive(checkpoint::Checkpointable, Default)]
@@ -188,9 +230,13 @@ fn main() {
         faults();
     }
     if selected("rrefs") {
-        scale("rrefs in one domain", |domain| domain.execute(|| RRef::new(Null)).unwrap());
+        scale("rrefs in one domain", |domain| {
+            domain.execute(|| RRef::new(Null)).unwrap()
+        });
     }
     if selected("domains") {
-        scale("domains of one rref", |_| Domain::new().execute(|| RRef::new(Null)).unwrap());
+        scale("domains of one rref", |_| {
+            Domain::new().execute(|| RRef::new(Null)).unwrap()
+        });
     }
 }

@@ -10,8 +10,6 @@ use checkpoint::{Checkpointable, UndoMap};
 use sfi::{RRef, Upgrade, sync};
 use timing::{Comparison, report, selected};
 
-
-
 #[sfi::interface]
 trait Table {
     fn bump(&mut self, key: u64) -> u64;
@@ -61,18 +59,30 @@ fn transactions(entries: u64) {
     let plain = RRef::new(filled::<HashMap<_, _, RandomState>>(entries)).into_dyn();
     let logged = RRef::transactional(filled::<UndoMap<_, _>>(entries)).into_dyn();
     let persistent = RRef::new(filled::<imbl::GenericHashMap<_, _, _, _>>(entries)).into_dyn();
-    let loads = [("uniform", entries, false), ("uniform, chained", entries, true), ("hot", 64, false)];
+    let loads = [
+        ("uniform", entries, false),
+        ("uniform, chained", entries, true),
+        ("hot", 64, false),
+    ];
     for (name, keys, chained) in loads {
-        let times = Comparison::new(format!("one update per call, {entries} entries, {name} keys"), 1)
-            .case("plain map", requests(&plain, keys, chained))
-            .case("transactional", requests(&logged, keys, chained))
-            .case("imbl snapshot", requests(&persistent, keys, chained))
-            .run();
-        let [plain, logged, imbl] = ["plain map", "transactional", "imbl snapshot"].map(|it| times.ns(it));
+        let times = Comparison::new(
+            format!("one update per call, {entries} entries, {name} keys"),
+            1,
+        )
+        .case("plain map", requests(&plain, keys, chained))
+        .case("transactional", requests(&logged, keys, chained))
+        .case("imbl snapshot", requests(&persistent, keys, chained))
+        .run();
+        let [plain, logged, imbl] =
+            ["plain map", "transactional", "imbl snapshot"].map(|it| times.ns(it));
         let target = |text| if entries == 1_000_000 { text } else { "none" };
         match name {
             "hot" => report("ns more than the plain map", logged - plain, target("<= 8")),
-            _ => report("transactional / plain map", logged / plain, target("<= 1.05")),
+            _ => report(
+                "transactional / plain map",
+                logged / plain,
+                target("<= 1.05"),
+            ),
         }
         report("imbl / transactional", imbl / logged, target(">= 10"));
     }
@@ -107,7 +117,13 @@ fn upgrades(callers: usize) {
     let table = domain.execute(make).expect("no fault");
     let mut pauses = Vec::new();
     let calls: usize = std::thread::scope(|scope| {
-        let call = || (0..).take_while(|_| !done.load(Relaxed)).map(|key| table.bump(key)).flatten().count();
+        let call = || {
+            (0..)
+                .take_while(|_| !done.load(Relaxed))
+                .map(|key| table.bump(key))
+                .flatten()
+                .count()
+        };
         let threads: Vec<_> = (0..callers).map(|_| scope.spawn(call)).collect();
         for round in 0..2000 {
             std::thread::sleep(Duration::from_micros(100));
@@ -120,18 +136,27 @@ fn upgrades(callers: usize) {
             pauses.push(start.elapsed().as_secs_f64() * 1e6);
         }
         done.store(true, Relaxed);
-        threads.into_iter().map(|thread| thread.join().expect("no panic")).sum()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().expect("no panic"))
+            .sum()
     });
     assert_eq!(table.bump(0), Ok(calls as u64 + 1));
     pauses.sort_by(f64::total_cmp);
     println!("\nupgrades with {callers} threads calling, {calls} calls");
     report("median pause, µs", pauses[pauses.len() / 2], "<= 10");
-    report("99th percentile, µs", pauses[pauses.len() * 99 / 100], "none");
+    report(
+        "99th percentile, µs",
+        pauses[pauses.len() * 99 / 100],
+        "none",
+    );
 }
 
 fn main() {
     if selected("transactions") {
-        [1_000, 1_000_000, 4_000_000].into_iter().for_each(transactions);
+        [1_000, 1_000_000, 4_000_000]
+            .into_iter()
+            .for_each(transactions);
     }
     if selected("upgrades") {
         [1, 4].into_iter().for_each(upgrades);

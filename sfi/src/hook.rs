@@ -102,7 +102,10 @@ fn with_notes<R>(work: impl FnOnce(&mut Notes) -> Option<R>) -> Option<R> {
 fn intern(file: &str) -> &'static str {
     static FILES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
-    let file = files.get(file).copied().unwrap_or_else(|| file.to_owned().leak());
+    let file = files
+        .get(file)
+        .copied()
+        .unwrap_or_else(|| file.to_owned().leak());
     files.insert(file);
     file
 }
@@ -135,9 +138,17 @@ fn note(info: &PanicHookInfo<'_>) {
 /// Prints the silenced panics that led to an abort.
 fn print_notes() {
     with_notes(|Notes { notes, .. }| {
-        notes.drain(..).try_for_each(|Note { message, location, .. }| {
-            writeln!(std::io::stderr(), "\na domain panicked at {location}:\n{message}").ok()
-        })
+        notes.drain(..).try_for_each(
+            |Note {
+                 message, location, ..
+             }| {
+                writeln!(
+                    std::io::stderr(),
+                    "\na domain panicked at {location}:\n{message}"
+                )
+                .ok()
+            },
+        )
     });
 }
 

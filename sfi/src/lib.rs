@@ -79,7 +79,7 @@ pub mod process;
 mod rref;
 pub mod sync;
 mod task;
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 mod upgrade;
 mod window;
 
@@ -95,7 +95,7 @@ pub use hook::chain_panic_hook;
 pub use object::ObjectId;
 pub use rref::Interface;
 pub use task::Task;
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 pub use upgrade::Upgrade;
 pub use window::{WindowPolicy, defer, irreversible};
 

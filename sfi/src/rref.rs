@@ -53,7 +53,7 @@ use crate::{DomainId, ObjectId, context};
 /// # Ok::<(), sfi::Error>(())
 /// ```
 #[cfg_attr(
-    feature = "journal",
+    feature = "checkpoint",
     derive(checkpoint::Checkpointable),
     checkpoint(identity)
 )]
@@ -157,7 +157,7 @@ impl<S: Resident<M>, M: Mode> RRef<S, M> {
     }
 }
 
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 impl<S: Resident<M> + checkpoint::Checkpointable, M: Mode> RRef<S, M> {
     /// Puts an object in the current domain whose calls are undone if they fault.
     ///

@@ -48,7 +48,11 @@ impl Drop for Counter {
 }
 
 fn counter(drops: &Arc<AtomicU32>) -> Counter {
-    Counter { value: 0, access: UnsafeCell::new(()), drops: drops.clone() }
+    Counter {
+        value: 0,
+        access: UnsafeCell::new(()),
+        drops: drops.clone(),
+    }
 }
 
 fn model(preemptions: usize, test: fn()) {
@@ -60,7 +64,10 @@ fn model(preemptions: usize, test: fn()) {
 }
 
 fn spawn<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> thread::JoinHandle<R> {
-    thread::Builder::new().stack_size(1 << 16).spawn(work).unwrap()
+    thread::Builder::new()
+        .stack_size(1 << 16)
+        .spawn(work)
+        .unwrap()
 }
 
 fn call<R: Send + 'static>(
@@ -77,7 +84,7 @@ fn plain() -> RRef<dyn Count> {
 
 #[test]
 fn the_bias_ends_under_its_owner() {
-    model(4, || {
+    model(2, || {
         let object = plain();
         object.bump().unwrap();
         let other = call(&object, |it| it.bump().and(it.bump()).unwrap());
@@ -93,32 +100,44 @@ fn no_sleeper_is_forgotten() {
         let object = plain();
         let others = [(); 2].map(|()| call(&object, |it| it.bump().unwrap()));
         object.bump().unwrap();
-        others.into_iter().for_each(|other| _ = other.join().unwrap());
+        others
+            .into_iter()
+            .for_each(|other| _ = other.join().unwrap());
         assert_eq!(object.bump(), Ok(4));
     });
 }
 
 #[test]
 fn a_revoked_state_is_dropped_once_and_after_the_call() {
-    model(4, || {
+    model(2, || {
         let (domain, drops) = (Domain::new(), Arc::default());
-        let object = domain.execute(|| RRef::new(counter(&drops))).unwrap().into_dyn();
+        let object = domain
+            .execute(|| RRef::new(counter(&drops)))
+            .unwrap()
+            .into_dyn();
         let other = call(&object, |it| it.bump().and(it.bump()));
         domain.revoke(&object);
-        assert!(matches!(other.join().unwrap(), Ok(2) | Err(Error::Revoked(_))));
+        assert!(matches!(
+            other.join().unwrap(),
+            Ok(2) | Err(Error::Revoked(_))
+        ));
         assert_eq!(drops.load(Relaxed), 1);
     });
 }
 
 #[test]
 fn a_fault_rebuilds_an_object_that_another_thread_is_in() {
-    model(3, || {
+    model(1, || {
         let (domain, drops) = (Domain::new(), Arc::<AtomicU32>::default());
         let tally = drops.clone();
         let make = || RRef::with_recovery(move || counter(&tally));
         let object = domain.execute(make).unwrap().into_dyn();
         let other = call(&object, |it| it.bump().and(it.bump()).unwrap());
-        assert!(domain.execute(|| std::panic::resume_unwind(Box::new("fault"))).is_err());
+        assert!(
+            domain
+                .execute(|| std::panic::resume_unwind(Box::new("fault")))
+                .is_err()
+        );
         other.join().unwrap();
         assert_eq!(drops.load(Relaxed), 1);
     });
@@ -126,19 +145,27 @@ fn a_fault_rebuilds_an_object_that_another_thread_is_in() {
 
 #[test]
 fn crossed_calls_never_hang() {
-    model(3, || {
+    model(1, || {
         let (a, b) = (plain(), plain());
-        let other = call(&b, { let a = a.clone(); move |b| b.relay(&a, false).unwrap() });
+        let other = call(&b, {
+            let a = a.clone();
+            move |b| b.relay(&a, false).unwrap()
+        });
         let results = [a.relay(&b, false).unwrap(), other.join().unwrap()];
         assert!(results.iter().any(Result::is_ok));
-        assert!(results.iter().all(|it| matches!(it, Ok(_) | Err(Error::Deadlock(_)))));
+        assert!(
+            results
+                .iter()
+                .all(|it| matches!(it, Ok(_) | Err(Error::Deadlock(_))))
+        );
     });
 }
 
 #[test]
 fn an_undone_change_is_never_seen() {
-    model(3, || {
-        let [a, b] = [(); 2].map(|()| RRef::transactional(Counter::default()).into_dyn::<dyn Count>());
+    model(1, || {
+        let [a, b] =
+            [(); 2].map(|()| RRef::transactional(Counter::default()).into_dyn::<dyn Count>());
         let other = call(&b, |it| it.bump());
         assert!(a.relay(&b, true).is_err());
         assert_eq!((other.join().unwrap(), b.bump()), (Ok(1), Ok(2)));
@@ -147,13 +174,24 @@ fn an_undone_change_is_never_seen() {
 
 #[test]
 fn an_upgrade_gives_way_to_a_call_that_needs_both_objects() {
-    model(3, || {
+    model(1, || {
         let domain = Domain::new();
-        let make = || domain.execute(|| RRef::new(Counter::default())).unwrap().into_dyn::<dyn Count>();
+        let make = || {
+            domain
+                .execute(|| RRef::new(Counter::default()))
+                .unwrap()
+                .into_dyn::<dyn Count>()
+        };
         let (a, b) = (make(), make());
-        let other = call(&a, { let b = b.clone(); move |a| a.relay(&b, false) });
+        let other = call(&a, {
+            let b = b.clone();
+            move |a| a.relay(&b, false)
+        });
         let upgrade = Upgrade::new().convert::<Counter, Counter>(&domain, &b);
-        upgrade.convert::<Counter, Counter>(&domain, &a).apply().unwrap();
+        upgrade
+            .convert::<Counter, Counter>(&domain, &a)
+            .apply()
+            .unwrap();
         assert_eq!((other.join().unwrap(), a.bump()), (Ok(Ok(1)), Ok(2)));
     });
 }

@@ -36,7 +36,12 @@ fn a_fault_is_an_event() {
     let error = tracing::subscriber::with_default(Collector(fields.clone()), fault).unwrap_err();
     let fields = fields.lock().unwrap();
     let location = format!("location={}", file!());
-    for expected in [&error.to_string(), "domain_name=\"codec\"", "method=\"execute\"", &location] {
+    for expected in [
+        &error.to_string(),
+        "domain_name=\"codec\"",
+        "method=\"execute\"",
+        &location,
+    ] {
         assert!(fields.contains(expected), "{expected} is not in {fields}");
     }
 }

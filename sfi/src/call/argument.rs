@@ -91,13 +91,13 @@ impl<E: Clone> BySlice<E> for &&Argument<[E]> {
 }
 
 /// For types that can be checkpointed but not cloned.
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 pub trait ByCheckpoint<A: checkpoint::Checkpointable> {
     /// The way to copy an `A`.
     fn copier(&self) -> Copier<A, checkpoint::Snapshot<A>>;
 }
 
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 impl<A: checkpoint::Checkpointable> ByCheckpoint<A> for &Argument<A> {
     #[inline(always)]
     fn copier(&self) -> Copier<A, checkpoint::Snapshot<A>> {

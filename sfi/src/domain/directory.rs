@@ -46,7 +46,7 @@ struct Names {
 /// # Ok::<(), sfi::Error>(())
 /// ```
 #[cfg_attr(
-    feature = "journal",
+    feature = "checkpoint",
     derive(checkpoint::Checkpointable),
     checkpoint(identity)
 )]

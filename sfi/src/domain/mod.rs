@@ -2,7 +2,7 @@
 
 mod core;
 mod directory;
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 mod escalation;
 mod group;
 mod recovery;
@@ -55,7 +55,7 @@ const DESTROY: Method = Method::builtin("Domain", "destroy");
 /// # Ok::<(), sfi::Error>(())
 /// ```
 #[cfg_attr(
-    feature = "journal",
+    feature = "checkpoint",
     derive(checkpoint::Checkpointable),
     checkpoint(identity)
 )]

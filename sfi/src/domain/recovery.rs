@@ -63,7 +63,12 @@ impl State {
     }
 
     /// Raises the orders of a step on the objects that it concerns, and returns those but `own`.
-    fn give_orders(&mut self, step: Step, clears_table: bool, own: Option<&Arc<Object>>) -> Vec<Arc<Object>> {
+    fn give_orders(
+        &mut self,
+        step: Step,
+        clears_table: bool,
+        own: Option<&Arc<Object>>,
+    ) -> Vec<Arc<Object>> {
         let (plain, transactional) = match step {
             Step::Undo => (0, 0),
             Step::Restore => (0, flag::RESTORE),
@@ -83,7 +88,11 @@ impl State {
                     own.gate.raise(orders);
                 } else if let Some(object) = entry.upgrade() {
                     // A recovery function that outlives a fault of its own making keeps its result.
-                    let spared = if object.is_rebuilding_here() { flag::CONDEMNED } else { 0 };
+                    let spared = if object.is_rebuilding_here() {
+                        flag::CONDEMNED
+                    } else {
+                        0
+                    };
                     object.gate.raise(orders & !spared);
                     others.push(object);
                 }

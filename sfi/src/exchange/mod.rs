@@ -148,10 +148,10 @@ plain! {
     crate::Supervision, crate::WindowPolicy,
 }
 
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 plain!(checkpoint::Error);
 
 /// A snapshot cannot be changed through a shared reference, and shares nothing with its source but
 /// the handles that it keeps by identity.
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 impl<T: checkpoint::Checkpointable> Exchange for checkpoint::Snapshot<T> {}

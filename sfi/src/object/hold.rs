@@ -52,7 +52,7 @@ impl Object {
     }
 
     /// Holds all the objects at once, giving way to any call that needs two of them.
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     pub(crate) fn hold_all(objects: &[Arc<Self>]) -> Result<Vec<Hold<'_>>, (usize, Blocked)> {
         let mut holds = Vec::with_capacity(objects.len());
         let mut first = 0;

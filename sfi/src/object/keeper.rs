@@ -13,7 +13,7 @@ pub(crate) type Recovery<S> = Box<dyn FnMut() -> Option<S>>;
 /// Whoever has a `&mut dyn Keeper` knows that no call is using the state.
 pub(crate) trait Keeper {
     /// The [`Kept`] inside.
-    #[cfg_attr(not(feature = "journal"), expect(dead_code))]
+    #[cfg_attr(not(feature = "checkpoint"), expect(dead_code))]
     fn kept(&mut self) -> &mut dyn Any;
     fn can_rebuild(&self) -> bool;
     /// Drops the state, and keeps its address for the next one.
@@ -31,11 +31,11 @@ pub(crate) trait Keeper {
     }
 
     /// Takes a checkpoint, which `restore` goes back to once it has been adopted.
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     fn save(&mut self) -> Result<(), String> {
         Ok(())
     }
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     fn adopt_saved(&mut self) {}
     fn restore(&mut self) -> Result<(), String> {
         Ok(())
@@ -69,7 +69,7 @@ impl<S> Kept<S> {
         self.place
     }
 
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     #[inline]
     pub(crate) fn state(&mut self) -> &mut S {
         assert!(self.filled, "the object has no state");
@@ -77,7 +77,7 @@ impl<S> Kept<S> {
         unsafe { self.place.as_mut() }
     }
 
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     pub(crate) fn take(&mut self) -> Option<S> {
         // SAFETY: the place was filled, and is marked empty before its value is moved out.
         std::mem::take(&mut self.filled).then(|| unsafe { self.place.read() })

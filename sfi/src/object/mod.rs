@@ -7,7 +7,7 @@
 
 mod burial;
 mod hold;
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 mod journaled;
 mod keeper;
 mod loans;
@@ -20,11 +20,11 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use burial::bury;
 pub(crate) use hold::{Hold, Parked};
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 pub(crate) use journaled::Journaled;
 pub(crate) use keeper::{Keeper, Kept, Recovery};
 pub(crate) use loans::Loans;
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 pub(crate) use view::Replacement;
 pub(crate) use view::View;
 

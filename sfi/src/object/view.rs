@@ -35,7 +35,7 @@ impl<T: ?Sized + 'static> AnyView for View<T> {
 
 struct Listed {
     kind: TypeId,
-    #[cfg_attr(not(feature = "journal"), expect(dead_code))]
+    #[cfg_attr(not(feature = "checkpoint"), expect(dead_code))]
     name: &'static str,
     view: Weak<dyn AnyView>,
 }
@@ -110,7 +110,7 @@ impl<S: 'static> View<S> {
     }
 }
 
-#[cfg(feature = "journal")]
+#[cfg(feature = "checkpoint")]
 impl Replacement {
     /// `keeper` must have its state at `place`.
     pub(crate) fn new<S: 'static, T: ?Sized + Interface<S>>(
@@ -132,7 +132,7 @@ impl Replacement {
 
 impl Object {
     /// The type of some live rref to this object that is not an `RRef<T>`.
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     pub(crate) fn other_view<T: ?Sized + 'static>(&self) -> Option<&'static str> {
         let is_other =
             |listed: &&Listed| listed.kind != TypeId::of::<T>() && listed.view.strong_count() > 0;
@@ -140,7 +140,7 @@ impl Object {
         views.listed.iter().find(is_other).map(|listed| listed.name)
     }
 
-    #[cfg(feature = "journal")]
+    #[cfg(feature = "checkpoint")]
     pub(crate) fn set_fallback(&self, fallback: Replacement) {
         let old = self.views.lock().fallback.replace(Box::new(fallback));
         if let Some(old) = old {

@@ -104,7 +104,9 @@ impl Tally {
 
     /// Polls a future, with a waker whose wakes are counted.
     pub fn poll<F: Future + ?Sized>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
-        future.poll(&mut Context::from_waker(&Waker::from(Arc::new(self.clone()))))
+        future.poll(&mut Context::from_waker(&Waker::from(Arc::new(
+            self.clone(),
+        ))))
     }
 }
 

@@ -14,11 +14,18 @@ fn in_child(case: fn()) -> Option<(bool, String)> {
         return None;
     }
     let output = Command::new(std::env::current_exe().unwrap())
-        .args([std::thread::current().name().unwrap(), "--exact", "--nocapture"])
+        .args([
+            std::thread::current().name().unwrap(),
+            "--exact",
+            "--nocapture",
+        ])
         .envs([("SFI_TEST_CHILD", "1"), ("RUST_BACKTRACE", "0")])
         .output()
         .unwrap();
-    Some((output.status.success(), String::from_utf8(output.stderr).unwrap()))
+    Some((
+        output.status.success(),
+        String::from_utf8(output.stderr).unwrap(),
+    ))
 }
 
 fn has_location() -> bool {
@@ -61,7 +68,10 @@ fn a_panic_that_aborts_still_prints() {
     });
     if let Some((succeeded, stderr)) = outcome {
         let words = ["the first", "the second", "during cleanup", file!()];
-        assert!(!succeeded && words.iter().all(|word| stderr.contains(word)), "{stderr}");
+        assert!(
+            !succeeded && words.iter().all(|word| stderr.contains(word)),
+            "{stderr}"
+        );
     }
 }
 

@@ -45,7 +45,10 @@ fn generic_traits_with_associated_types() {
     let store: RRef<dyn Store<u8, Value = String>> = RRef::new(HashMap::new()).into_dyn();
     fill(&store);
     let remote: &dyn StoreRemote<u8, Value = String> = &store;
-    assert_eq!((remote.find(Some(&1)), remote.limit()), (Ok(Some("one".into())), Ok(2)));
+    assert_eq!(
+        (remote.find(Some(&1)), remote.limit()),
+        (Ok(Some("one".into())), Ok(2))
+    );
 }
 
 #[sfi::interface]
@@ -58,7 +61,11 @@ trait Odd<'t>: Sized {
     fn merge(&mut self, other: Self) -> Self;
     fn lend<'a>(&self, text: &'a str) -> Self::Lent<'a>;
     fn longer<'a>(&self, left: &'a str, right: &'a str) -> &'a str {
-        if left.len() > right.len() { left } else { right }
+        if left.len() > right.len() {
+            left
+        } else {
+            right
+        }
     }
     fn tail<'a>(&self, bytes: &'a mut [u8]) -> &'a mut [u8] {
         &mut bytes[1..]
@@ -115,11 +122,23 @@ impl Odd<'_> for u32 {
 fn unusual_signatures() {
     <u32 as Odd>::new().finish();
     let (odd, text) = (RRef::new(<u32 as Odd>::new()), String::from("ab"));
-    assert_eq!((odd.merge(1), odd.lend(&text), odd.longer(&text, "c")), (Ok(6), Ok("ab"), Ok("ab")));
+    assert_eq!(
+        (odd.merge(1), odd.lend(&text), odd.longer(&text, "c")),
+        (Ok(6), Ok("ab"), Ok("ab"))
+    );
     assert_eq!(odd.tail(&mut [1, 2]).unwrap(), [2]);
-    assert_eq!((odd.outer(&text, "".into()), odd.patterns((1, 2), 3, 0, 4)), (Ok("full"), Ok(10)));
-    assert_eq!((odd.size::<u16, 3>(), odd.show(1, &'x')), (Ok(6), Ok("1x".into())));
-    assert_eq!((odd.r#type(|it| it + 1), odd.id(), odd.delegate()), (Ok(2), Ok(1), Ok(2)));
+    assert_eq!(
+        (odd.outer(&text, "".into()), odd.patterns((1, 2), 3, 0, 4)),
+        (Ok("full"), Ok(10))
+    );
+    assert_eq!(
+        (odd.size::<u16, 3>(), odd.show(1, &'x')),
+        (Ok(6), Ok("1x".into()))
+    );
+    assert_eq!(
+        (odd.r#type(|it| it + 1), odd.id(), odd.delegate()),
+        (Ok(2), Ok(1), Ok(2))
+    );
     fails!(odd.never(), Fault);
 }
 
@@ -143,7 +162,10 @@ fn rrefs_as_arguments_and_results_and_supertraits() {
     let typed = RRef::new(Counter(1));
     let factory: RRef<dyn Factory + Send> = typed.clone().into_dyn();
     let made = factory.make(&RRef::new(Counter(2)).into_dyn()).unwrap();
-    assert_eq!((made.get(), factory.add(1), typed.generic('x')), (Ok(3), Ok(2), Ok('x')));
+    assert_eq!(
+        (made.get(), factory.add(1), typed.generic('x')),
+        (Ok(3), Ok(2), Ok('x'))
+    );
     assert_eq!(RRef::domain(&made), RRef::domain(&factory));
 }
 
@@ -194,7 +216,10 @@ impl Generated for Rc<u8> {}
 #[test]
 fn inherited_types_and_generated_traits() {
     let (object, mut bytes) = (RRef::new(Rc::new(7)), Vec::new());
-    assert_eq!((object.hidden(), object.fill(&mut bytes), bytes), (Ok(2), Ok(()), vec![1]));
+    assert_eq!(
+        (object.hidden(), object.fill(&mut bytes), bytes),
+        (Ok(2), Ok(()), vec![1])
+    );
     assert_eq!(object.into_dyn::<dyn Pull<Item = u8>>().pull(), Ok(7));
 }
 
@@ -202,7 +227,11 @@ fn inherited_types_and_generated_traits() {
 #[expect(dead_code)]
 enum Tree<'a, T, I: Iterator, Marker, Behind: ?Sized> {
     Leaf(T, &'a str, I::Item, PhantomData<Marker>),
-    Node { children: Vec<Self>, forest: Forest<'a, T>, shared: Arc<[u8]> },
+    Node {
+        children: Vec<Self>,
+        forest: Forest<'a, T>,
+        shared: Arc<[u8]>,
+    },
     Link(RRef<Behind>, #[exchange(assert)] Rc<Marker>),
 }
 
@@ -213,7 +242,8 @@ struct Forest<'a, T>(Vec<Tree<'a, T, std::ops::Range<u8>, (), ()>>);
 #[test]
 fn derived_types_may_be_recursive_and_generic() {
     type Unshareable = std::cell::Cell<u8>;
-    let tree: Tree<u8, std::str::Chars, Unshareable, Unshareable> = Tree::Leaf(1, "a", 'b', PhantomData);
+    let tree: Tree<u8, std::str::Chars, Unshareable, Unshareable> =
+        Tree::Leaf(1, "a", 'b', PhantomData);
     let back = sfi::Domain::new().execute_with(tree, |tree| tree);
     assert!(matches!(back, Ok(Tree::Leaf(1, "a", 'b', _))));
 }

@@ -33,9 +33,22 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_call_allocates_nothing() {
-    let local = [sfi::RRef::new(Counter(0)), sfi::RRef::transactional(Counter(0))];
-    let (delegated, shared) = (sfi::RRef::delegate(&local[0]), sfi::sync::RRef::new(Counter(0)));
-    let calls = || [local[0].add(1), local[1].add(1), delegated.add(1), shared.add(1)];
+    let local = [
+        sfi::RRef::new(Counter(0)),
+        sfi::RRef::transactional(Counter(0)),
+    ];
+    let (delegated, shared) = (
+        sfi::RRef::delegate(&local[0]),
+        sfi::sync::RRef::new(Counter(0)),
+    );
+    let calls = || {
+        [
+            local[0].add(1),
+            local[1].add(1),
+            delegated.add(1),
+            shared.add(1),
+        ]
+    };
     assert_eq!(calls(), [Ok(1), Ok(1), Ok(2), Ok(1)]);
     let before = USE.get();
     (0..100).for_each(|_| drop(calls()));
@@ -45,13 +58,21 @@ fn a_call_allocates_nothing() {
 #[test]
 fn a_million_faults_do_not_grow_memory() {
     let domain = sfi::Domain::new();
-    let make = || (sfi::RRef::with_recovery(Counter::default), sfi::RRef::transactional(Counter(0)));
+    let make = || {
+        (
+            sfi::RRef::with_recovery(Counter::default),
+            sfi::RRef::transactional(Counter(0)),
+        )
+    };
     let (fresh, exact) = domain.execute(make).unwrap();
     let faults = |pairs| (0..pairs).all(|_| fresh.boom().is_err() && exact.boom().is_err());
     assert!(faults(100));
     let before = USE.get().1;
     assert!(faults(500_000));
-    assert_eq!((USE.get().1, domain.stats().recoveries), (before, 1_000_200));
+    assert_eq!(
+        (USE.get().1, domain.stats().recoveries),
+        (before, 1_000_200)
+    );
 }
 
 #[test]

@@ -12,15 +12,24 @@ use crate::fixtures::*;
 fn on_threads<R: Send>(count: usize, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
     thread::scope(|scope| {
         let work = &work;
-        let threads: Vec<_> = (0..count).map(|index| scope.spawn(move || work(index))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = (0..count)
+            .map(|index| scope.spawn(move || work(index)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }
 
 #[test]
 fn calls_take_turns_while_the_bias_ends() {
     let objects: Vec<_> = (0..50).map(|_| RRef::new(Counter(0))).collect();
-    on_threads(4, |_| objects.iter().for_each(|it| (0..500).for_each(|_| _ = it.add(1).unwrap())));
+    on_threads(4, |_| {
+        objects
+            .iter()
+            .for_each(|it| (0..500).for_each(|_| _ = it.add(1).unwrap()))
+    });
     assert!(objects.iter().all(|object| object.get() == Ok(2000)));
 }
 
@@ -48,14 +57,23 @@ fn another_threads_call_outlives_a_fault_or_revocation() {
     for revoke in [false, true] {
         let (domain, drops, step) = (Domain::new(), Tally::default(), Barrier::new(2));
         let tally = drops.clone();
-        let object = domain.execute(|| RRef::with_recovery(move || tally.witness())).unwrap();
+        let object = domain
+            .execute(|| RRef::with_recovery(move || tally.witness()))
+            .unwrap();
         thread::scope(|scope| {
             let caller = scope.spawn(|| object.run(job(&|| _ = (step.wait(), step.wait()))));
             step.wait();
-            assert!(if revoke { domain.revoke(&object) } else { domain.execute(|| panic!()).is_err() });
+            assert!(if revoke {
+                domain.revoke(&object)
+            } else {
+                domain.execute(|| panic!()).is_err()
+            });
             let early = drops.count();
             step.wait();
-            assert_eq!((early, caller.join().unwrap(), drops.count()), (0, Ok(1), 1));
+            assert_eq!(
+                (early, caller.join().unwrap(), drops.count()),
+                (0, Ok(1), 1)
+            );
         });
         assert_eq!(object.get().ok(), (!revoke).then_some(0));
     }
@@ -105,8 +123,14 @@ fn transactions_in_any_order_lose_nothing() {
     let commits = on_threads(4, |thread| {
         let mut rng = fastrand::Rng::with_seed(thread as u64);
         let transfer = |_: &u32| {
-            let ([a, b, c], fail) = ([(); 3].map(|()| &objects[rng.usize(..4)]), rng.u32(..5) == 0);
-            a.run(job(&|| assert!(b.add(1).is_ok() && c.add(1).is_ok() && !fail))).is_ok()
+            let ([a, b, c], fail) = (
+                [(); 3].map(|()| &objects[rng.usize(..4)]),
+                rng.u32(..5) == 0,
+            );
+            a.run(job(&|| {
+                assert!(b.add(1).is_ok() && c.add(1).is_ok() && !fail)
+            }))
+            .is_ok()
         };
         (0..1500).filter(transfer).count() as u32
     });
@@ -143,12 +167,18 @@ impl From<Boxed> for Counter {
 #[test]
 fn upgrades_lose_no_call_even_of_callers_that_hold_two_objects() {
     let (x, y, done) = (Domain::new(), Domain::new(), Tally::default());
-    let a: RRef<dyn Count> = x.execute(|| RRef::transactional(Counter(0))).unwrap().into_dyn();
+    let a: RRef<dyn Count> = x
+        .execute(|| RRef::transactional(Counter(0)))
+        .unwrap()
+        .into_dyn();
     let b: RRef<dyn Count> = y.execute(|| RRef::new(Counter(0))).unwrap().into_dyn();
     let calls = on_threads(4, |thread| {
         if thread > 0 {
             let call = || a.run(job(&|| _ = b.add(1).unwrap())).unwrap();
-            return std::iter::repeat_with(call).position(|_| done.count() > 0).unwrap() + 1;
+            return std::iter::repeat_with(call)
+                .position(|_| done.count() > 0)
+                .unwrap()
+                + 1;
         }
         let _stop = done.witness();
         for _ in 0..200 {
@@ -166,10 +196,19 @@ fn upgrades_lose_no_call_even_of_callers_that_hold_two_objects() {
 #[test]
 fn a_task_runs_again_until_its_budget_is_spent() {
     let (domain, runs, pause) = (Domain::new(), Tally::default(), Duration::from_millis(1));
-    domain.supervise(Supervision::within(Duration::MAX).budget(3).back_off(pause, pause * 4));
+    domain.supervise(
+        Supervision::within(Duration::MAX)
+            .budget(3)
+            .back_off(pause, pause * 4),
+    );
     let tally = runs.clone();
-    let task = domain.spawn(move || panic!("run {}", tally.bump())).unwrap();
-    assert_eq!(fails!(task.join(), Stopped).fault().unwrap().message, "run 3");
+    let task = domain
+        .spawn(move || panic!("run {}", tally.bump()))
+        .unwrap();
+    assert_eq!(
+        fails!(task.join(), Stopped).fault().unwrap().message,
+        "run 3"
+    );
     assert_eq!(runs.count(), 4);
 }
 
@@ -203,15 +242,18 @@ impl Service for Counter {
 fn async_calls_are_send_and_run_on_several_executors() {
     let object = RRef::new(Counter(0));
     on_threads(3, |_| {
-        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-            let spawn = |object: RRef<Counter>| {
-                tokio::spawn(async move { (object.serve("ab").await, object.boxed().await) })
-            };
-            let tasks: Vec<_> = (0..200).map(|_| spawn(object.clone())).collect();
-            for task in tasks {
-                assert!(matches!(task.await.unwrap(), (Ok(_), Ok(_))));
-            }
-        });
+        tokio::runtime::Builder::new_current_thread()
+            .build()
+            .unwrap()
+            .block_on(async {
+                let spawn = |object: RRef<Counter>| {
+                    tokio::spawn(async move { (object.serve("ab").await, object.boxed().await) })
+                };
+                let tasks: Vec<_> = (0..200).map(|_| spawn(object.clone())).collect();
+                for task in tasks {
+                    assert!(matches!(task.await.unwrap(), (Ok(_), Ok(_))));
+                }
+            });
     });
     assert_eq!(object.get(), Ok(1200));
 }
