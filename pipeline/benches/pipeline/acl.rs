@@ -1,0 +1,185 @@
+//! Firewall lookups on the ClassBench rules, beside a linear scan and DPDK's classifier.
+
+use std::fmt::Write;
+use std::hint::black_box;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use pipeline::headers::Flow;
+use pipeline::rules::{Acl, Prefix, Rule};
+use timing::Comparison;
+
+use crate::{Outcome, is_installed};
+
+/// Too many for the branch predictor to learn.
+const HEADERS: usize = 100_000;
+
+/// A rule as NetBricks' firewall keeps it: an address and a mask for each end.
+struct Scanned {
+    networks: [(u32, u32); 2],
+    ports: [[u16; 2]; 2],
+    protocol: (u8, u8),
+}
+
+struct Header {
+    addresses: [u32; 2],
+    ports: [u16; 2],
+    protocol: u8,
+}
+
+impl Scanned {
+    fn new(rule: &Rule) -> Self {
+        let network = |prefix: Prefix| match prefix.address() {
+            IpAddr::V4(address) => (
+                address.to_bits(),
+                !u32::MAX.unbounded_shr(prefix.prefix_len().into()),
+            ),
+            IpAddr::V6(_) => panic!("the ClassBench rules are IPv4"),
+        };
+        Self {
+            networks: [rule.source, rule.destination].map(network),
+            ports: [rule.source_ports, rule.destination_ports],
+            protocol: (rule.protocol & rule.protocol_mask, rule.protocol_mask),
+        }
+    }
+
+    fn matches(&self, header: &Header) -> bool {
+        (0..2).all(|end| header.addresses[end] & self.networks[end].1 == self.networks[end].0)
+            && (0..2)
+                .all(|end| (self.ports[end][0]..=self.ports[end][1]).contains(&header.ports[end]))
+            && header.protocol & self.protocol.1 == self.protocol.0
+    }
+
+    fn random_match(&self, random: &mut fastrand::Rng) -> Header {
+        Header {
+            addresses: self
+                .networks
+                .map(|(address, mask)| address | random.u32(..) & !mask),
+            ports: self.ports.map(|[first, last]| random.u16(first..=last)),
+            protocol: self.protocol.0 | random.u8(..) & !self.protocol.1,
+        }
+    }
+}
+
+impl Header {
+    fn flow(&self) -> Flow {
+        let end = |end: usize| {
+            SocketAddr::from((Ipv4Addr::from_bits(self.addresses[end]), self.ports[end]))
+        };
+        Flow::new(self.protocol, end(0), end(1))
+    }
+}
+
+pub fn run() -> Outcome {
+    let Some(folder) = std::env::var_os("PUBLIC_DATA") else {
+        println!(
+            "\nacl is left out: PUBLIC_DATA must name a folder that has classbench/acl1_seed_1.rules"
+        );
+        return Ok(());
+    };
+    let path = Path::new(&folder).join("classbench/acl1_seed_1.rules");
+    let acl = Acl::load(&path)?;
+    let scanned: Vec<_> = acl.rules().iter().map(Scanned::new).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let anything = Scanned {
+        networks: [(0, 0); 2],
+        ports: [[0, 65535]; 2],
+        protocol: (6, 0xff),
+    };
+    for (title, sources) in [
+        ("headers that match a rule picked at random", &scanned[..]),
+        ("random headers", &[anything]),
+    ] {
+        let headers: Vec<_> = (0..HEADERS)
+            .map(|_| sources[random.usize(..sources.len())].random_match(&mut random))
+            .collect();
+        let flows: Vec<_> = headers.iter().map(Header::flow).collect();
+        let scan = |header| scanned.iter().position(|rule| rule.matches(header));
+        assert!(
+            headers
+                .iter()
+                .zip(&flows)
+                .all(|(header, flow)| scan(header) == acl.lookup(flow))
+        );
+        let times = Comparison::new(format!("{} rules, {title}", scanned.len()), HEADERS as u64)
+            .rounds(20)
+            .case("Acl::lookup", || {
+                flows
+                    .iter()
+                    .for_each(|flow| _ = black_box(acl.lookup(flow)))
+            })
+            .case("linear scan", || {
+                headers
+                    .iter()
+                    .for_each(|header| _ = black_box(scan(header)))
+            })
+            .run();
+        timing::report(
+            "linear scan / Acl::lookup",
+            times.ns("linear scan") / times.ns("Acl::lookup"),
+            ">= 20",
+        );
+        if is_installed("dpdk-test-acl") {
+            dpdk_test_acl(&path, &headers)?;
+        }
+    }
+
+    let start = Instant::now();
+    let large = Acl::new(acl.rules().iter().copied().cycle().take(100_000).collect());
+    println!("\n100,000 rules compile in {:.0?}", start.elapsed());
+    let flows: Vec<_> = (0..10_000)
+        .map(|_| {
+            Flow::tcp(
+                (random.u32(..).to_be_bytes(), 1).into(),
+                (random.u32(..).to_be_bytes(), 2).into(),
+            )
+        })
+        .collect();
+    Comparison::new("100,000 rules, random headers", 10_000)
+        .rounds(20)
+        .case("Acl::lookup", || {
+            flows
+                .iter()
+                .for_each(|flow| _ = black_box(large.lookup(flow)))
+        })
+        .run();
+    Ok(())
+}
+
+fn dpdk_test_acl(rules: &Path, headers: &[Header]) -> Outcome {
+    let (file, mut trace) = (tempfile::NamedTempFile::new()?, String::new());
+    for Header {
+        addresses: [source, destination],
+        ports,
+        protocol,
+    } in headers
+    {
+        writeln!(
+            trace,
+            "{source:#x} {destination:#x} {} {} {protocol} 0",
+            ports[0], ports[1]
+        )?;
+    }
+    std::fs::write(&file, trace)?;
+    for (algorithm, step) in [("scalar", 1), ("avx2", 32), ("avx512x32", 32)] {
+        let output = Command::new("dpdk-test-acl")
+            .args("--no-huge --no-pci --no-shconf --no-telemetry -m 256 -l 0 --force-max-simd-bitwidth=512 --".split(' '))
+            .args([format!("--rulesf={}", rules.display()), format!("--tracef={}", file.path().display())])
+            .args([format!("--tracenum={HEADERS}"), format!("--tracestep={step}"), format!("--alg={algorithm}")])
+            .args(["--iter=50", "--verbose=0"])
+            .output()?;
+        // It ends with "… 5000000 pkts, 1 categories, 1 cycles (0.05 sec), 25.00 cycles/pkt, 100000000.00 pkt/sec".
+        let text = String::from_utf8_lossy(&output.stdout);
+        let rate = text
+            .rsplit_once(" pkt/sec")
+            .and_then(|(before, _)| before.rsplit(' ').next()?.parse::<f64>().ok());
+        let name = format!("dpdk-test-acl, {algorithm}, {step} at a time");
+        match rate {
+            Some(rate) => println!("  {name:<56}{:>14.2} ns", 1e9 / rate),
+            None => println!("  {name}: does not run on this machine"),
+        }
+    }
+    Ok(())
+}
