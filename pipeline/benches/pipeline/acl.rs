@@ -15,6 +15,8 @@ use crate::{Outcome, is_installed};
 
 /// Too many for the branch predictor to learn.
 const HEADERS: usize = 100_000;
+/// Several to a round, so that each case is timed with its own tables in the cache.
+const PASSES: usize = 8;
 
 /// A rule as NetBricks' firewall keeps it: an address and a mask for each end.
 struct Scanned {
@@ -103,19 +105,22 @@ pub fn run() -> Outcome {
                 .zip(&flows)
                 .all(|(header, flow)| scan(header) == acl.lookup(flow))
         );
-        let times = Comparison::new(format!("{} rules, {title}", scanned.len()), HEADERS as u64)
-            .rounds(20)
-            .case("Acl::lookup", || {
-                flows
-                    .iter()
-                    .for_each(|flow| _ = black_box(acl.lookup(flow)))
-            })
-            .case("linear scan", || {
-                headers
-                    .iter()
-                    .for_each(|header| _ = black_box(scan(header)))
-            })
-            .run();
+        let times = Comparison::new(
+            format!("{} rules, {title}", scanned.len()),
+            (PASSES * HEADERS) as u64,
+        )
+        .rounds(8)
+        .case("Acl::lookup", || {
+            (0..PASSES)
+                .flat_map(|_| &flows)
+                .for_each(|flow| _ = black_box(acl.lookup(flow)))
+        })
+        .case("linear scan", || {
+            (0..PASSES)
+                .flat_map(|_| &headers)
+                .for_each(|header| _ = black_box(scan(header)))
+        })
+        .run();
         timing::report(
             "linear scan / Acl::lookup",
             times.ns("linear scan") / times.ns("Acl::lookup"),
@@ -127,8 +132,15 @@ pub fn run() -> Outcome {
     }
 
     let start = Instant::now();
+    black_box(Acl::new(acl.rules().to_vec()));
+    println!(
+        "\n{} rules compile in {:.0?}",
+        scanned.len(),
+        start.elapsed()
+    );
+    let start = Instant::now();
     let large = Acl::new(acl.rules().iter().copied().cycle().take(100_000).collect());
-    println!("\n100,000 rules compile in {:.0?}", start.elapsed());
+    println!("100,000 rules compile in {:.0?}", start.elapsed());
     let flows: Vec<_> = (0..10_000)
         .map(|_| {
             Flow::tcp(
@@ -163,12 +175,18 @@ fn dpdk_test_acl(rules: &Path, headers: &[Header]) -> Outcome {
         )?;
     }
     std::fs::write(&file, trace)?;
+    // It refuses the file's CRLF line ends.
+    let (text, rules) = (
+        std::fs::read_to_string(rules)?,
+        tempfile::NamedTempFile::new()?,
+    );
+    std::fs::write(&rules, text.replace('\r', ""))?;
     for (algorithm, step) in [("scalar", 1), ("avx2", 32), ("avx512x32", 32)] {
         let output = Command::new("dpdk-test-acl")
             .args("--no-huge --no-pci --no-shconf --no-telemetry -m 256 -l 0 --force-max-simd-bitwidth=512 --".split(' '))
-            .args([format!("--rulesf={}", rules.display()), format!("--tracef={}", file.path().display())])
+            .args([format!("--rulesf={}", rules.path().display()), format!("--tracef={}", file.path().display())])
             .args([format!("--tracenum={HEADERS}"), format!("--tracestep={step}"), format!("--alg={algorithm}")])
-            .args(["--iter=50", "--verbose=0"])
+            .args(["--iter=50", "--verbose=1"])
             .output()?;
         // It ends with "… 5000000 pkts, 1 categories, 1 cycles (0.05 sec), 25.00 cycles/pkt, 100000000.00 pkt/sec".
         let text = String::from_utf8_lossy(&output.stdout);

@@ -75,10 +75,13 @@ pub fn run() -> Outcome {
                 Err("tcprewrite failed".into())
             }
         };
-        let cases: [(&str, &dyn Fn() -> Outcome); 2] =
-            [("pipeline", &ours), ("tcprewrite", &theirs)];
-        let mut best = [Duration::MAX; 2];
-        for _ in 0..3 {
+        let copy = || -> Outcome { Ok(fs::copy(&input, &output).map(drop)?) };
+        let cases: [(&str, &dyn Fn() -> Outcome); 3] = [
+            ("pipeline", &ours),
+            ("tcprewrite", &theirs),
+            ("a plain copy of the file", &copy),
+        ];
+        for _ in 0..4 {
             for ((_, case), best) in cases.iter().zip(&mut best) {
                 let start = Instant::now();
                 case()?;

@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use checkpoint::Checkpointable;
 
-use super::classifier::Classifier;
+use super::bit_vectors::BitVectors;
+use super::products::Products;
 use super::{Action, ParseError, Rule, rule, text};
 use crate::Error;
 use crate::headers::Flow;
@@ -25,16 +26,23 @@ use crate::headers::Flow;
 #[derive(Clone, Default, Checkpointable)]
 pub struct Acl {
     rules: Vec<Rule>,
-    ipv4: Classifier,
-    ipv6: Classifier,
+    ipv4: BitVectors,
+    ipv6: BitVectors,
+    /// A faster form of `ipv4`, where it fits.
+    products: Option<Products>,
 }
 
 impl Acl {
     /// Compiles rules. One whose networks are of different IP versions matches nothing.
     pub fn new(rules: Vec<Rule>) -> Self {
+        let ipv4 = BitVectors::new(&rules, false);
         Self {
-            ipv4: Classifier::new(&rules, false),
-            ipv6: Classifier::new(&rules, true),
+            products: match &ipv4.blocks[..] {
+                [only] => Products::new(only),
+                _ => None,
+            },
+            ipv4,
+            ipv6: BitVectors::new(&rules, true),
             rules,
         }
     }
@@ -54,8 +62,15 @@ impl Acl {
     }
 
     /// The index of the first rule that matches.
-    #[inline]
+    #[inline(always)]
     pub fn lookup(&self, flow: &Flow) -> Option<usize> {
+        match &self.products {
+            Some(products) if !flow.is_ipv6() => products.lookup(flow),
+            _ => self.intersect(flow),
+        }
+    }
+
+    fn intersect(&self, flow: &Flow) -> Option<usize> {
         let [source, destination] = [flow.source, flow.destination];
         if flow.is_ipv6() {
             self.ipv6

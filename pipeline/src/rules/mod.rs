@@ -14,8 +14,9 @@
 //! ```
 
 mod acl;
-mod classifier;
+mod bit_vectors;
 mod prefix;
+mod products;
 mod routes;
 mod rule;
 mod text;

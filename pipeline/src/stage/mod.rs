@@ -228,7 +228,7 @@ impl<B: Packets> Stage<B> {
     pub fn report(&self) -> StageReport {
         let stats = self.domain.stats();
         StageReport {
-            name: self.domain.name().to_string(),
+            name: self.domain.name().unwrap_or_default().to_owned(),
             packets: self.packets,
             filtered: u64::try_from(self.missing)
                 .unwrap_or(0)

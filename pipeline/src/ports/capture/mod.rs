@@ -43,11 +43,11 @@ fn ordered<const N: usize>(order: Endianness, mut bytes: [u8; N]) -> [u8; N] {
 
 #[inline]
 fn write_words<const N: usize>(out: &mut Vec<u8>, order: Endianness, words: [u32; N]) {
-    out.extend_from_slice(
-        words
-            .map(|word| ordered(order, word.to_be_bytes()))
-            .as_flattened(),
-    );
+    let mut bytes = [[0; 4]; N];
+    for (bytes, word) in bytes.iter_mut().zip(words) {
+        *bytes = ordered(order, word.to_be_bytes());
+    }
+    out.extend_from_slice(bytes.as_flattened());
 }
 
 /// The bytes of a packet to write. One that has grown past the snap length is cut to it again.

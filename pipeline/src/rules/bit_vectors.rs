@@ -15,23 +15,23 @@ const BLOCK: usize = 64 * 64;
 
 /// The rules of one IP version.
 #[derive(Clone, Default, Checkpointable)]
-pub(super) struct Classifier {
-    blocks: Vec<Block>,
+pub(super) struct BitVectors {
+    pub blocks: Vec<Block>,
 }
 
 #[derive(Clone, Checkpointable)]
-struct Block {
+pub(super) struct Block {
     /// For each bit, its rule's index in the whole list.
-    indices: Vec<u32>,
+    pub indices: Vec<u32>,
     /// For each source port and then each destination port, its row. Ports that no rule tells
     /// apart share one. Before those rows come 256 for each address byte, and for the protocol.
-    port_rows: Vec<u16>,
+    pub port_rows: Vec<u16>,
     summaries: Vec<u64>,
     /// The first word of every row, then the second of every row, and so on.
     words: Vec<u64>,
 }
 
-impl Classifier {
+impl BitVectors {
     pub fn new(rules: &[Rule], ipv6: bool) -> Self {
         let of_version = |(_, rule): &(u32, &Rule)| {
             rule.source.is_ipv6() == ipv6 && rule.destination.is_ipv6() == ipv6
@@ -89,6 +89,15 @@ impl Classifier {
 }
 
 impl Block {
+    /// A bit for each rule that accepts the row's value.
+    pub fn row(&self, row: usize) -> Vec<u64> {
+        self.words[row..]
+            .iter()
+            .copied()
+            .step_by(self.summaries.len())
+            .collect()
+    }
+
     fn new(rules: &[(u32, &Rule)], address_len: usize) -> Self {
         let protocol_rows = 2 * address_len * 256;
         let mut rows = protocol_rows + 256;
