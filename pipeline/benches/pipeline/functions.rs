@@ -4,9 +4,10 @@ use std::hint::black_box;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
-use pipeline::functions::{Firewall, Function, MacSwap, Maglev, Nat, Router, Ttl};
+use pipeline::functions::{Firewall, Function, MacSwap, Maglev, Nat, Router, Ttl, Verdict};
+use pipeline::headers::Unhandled;
 use pipeline::ports::{Generator, Port};
-use pipeline::{Batch, Chain, Stage};
+use pipeline::{Batch, Chain, Packet, Stage};
 use timing::Comparison;
 
 use crate::Outcome;
@@ -65,6 +66,12 @@ pub fn maglev() -> Maglev {
     )
 }
 
+/// The fastest way to run a function without a stage.
+#[inline(always)]
+pub fn process(function: &mut impl Function, packet: &mut Packet) -> Result<Verdict, Unhandled> {
+    function.process_read_only(packet)?.map_or_else(|| function.process(packet), Ok)
+}
+
 fn compare<F: Function>(name: &str, make: impl Fn() -> F) -> Outcome {
     let (mut bare, mut stage) = (make(), Stage::function(name, make())?);
     let (mut first, mut second) = (traffic(32), traffic(32));
@@ -73,7 +80,7 @@ fn compare<F: Function>(name: &str, make: impl Fn() -> F) -> Outcome {
             time_batches(&mut first, calls, |mut batch| {
                 batch
                     .iter_mut()
-                    .for_each(|packet| _ = black_box(bare.process(packet)));
+                    .for_each(|packet| _ = black_box(process(&mut bare, packet)));
                 batch
             })
         })

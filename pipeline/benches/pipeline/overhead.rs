@@ -2,11 +2,10 @@
 
 use std::hint::black_box;
 
-use pipeline::functions::Function;
 use pipeline::{Batch, Stage};
 use timing::Comparison;
 
-use crate::functions::{maglev, time_batches, traffic};
+use crate::functions::{maglev, process, time_batches, traffic};
 use crate::{Outcome, plot};
 
 const STAGES: usize = 5;
@@ -37,7 +36,7 @@ pub fn run() -> Outcome {
                 let balance = |mut batch: Batch| {
                     batch
                         .iter_mut()
-                        .for_each(|packet| _ = black_box(balancer.process(packet)));
+                        .for_each(|packet| _ = black_box(process(&mut balancer, packet)));
                     batch
                 };
                 time_batches(&mut batches, calls, balance)

@@ -66,7 +66,19 @@ impl Firewall {
 }
 
 impl Function for Firewall {
-    #[inline]
+    #[inline(always)]
+    fn process_read_only(&self, packet: &mut Packet) -> Result<Option<Verdict>, Unhandled> {
+        let datagram = Datagram::of(packet)?;
+        let flow = datagram.flow(packet.bytes())?;
+        Ok(match self.flows.peek(&flow.undirected()) {
+            Some((permit, lease)) => {
+                let is_settled = permit.edition == self.edition && lease.is_settled(Activity::of(packet, datagram));
+                is_settled.then_some(Verdict::Pass)
+            }
+            None => (!self.rules.allows(&flow)).then_some(Verdict::Drop),
+        })
+    }
+
     fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
         let datagram = Datagram::of(packet)?;
         let flow = datagram.flow(packet.bytes())?;

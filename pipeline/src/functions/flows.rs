@@ -8,6 +8,8 @@ use crate::headers::{Datagram, Flow, TcpHeader, Unhandled};
 /// Idle times in seconds, from RFC 5382 for an open TCP connection and RFC 4787 for the rest.
 const ESTABLISHED: u32 = 7440;
 const TRANSIENT: u32 = 300;
+/// Leases end on a multiple of this many seconds, so that few packets change one.
+const GRAIN: u32 = 16;
 
 /// The most flows that a table holds.
 const CAPACITY: usize = 1 << 22;
@@ -44,6 +46,12 @@ impl Lease {
         now < self.expires
     }
 
+    /// Whether it is live, and this packet would not change it.
+    #[inline]
+    pub fn is_settled(self, activity: Activity) -> bool {
+        self.renewed(activity) == self
+    }
+
     #[inline]
     pub fn renewed(self, activity: Activity) -> Self {
         let flags = activity.tcp_flags.unwrap_or(TcpHeader::SYN);
@@ -55,7 +63,7 @@ impl Lease {
             ESTABLISHED
         };
         Self {
-            expires: activity.now.saturating_add(idle),
+            expires: activity.now.saturating_add(idle + GRAIN - 1) / GRAIN * GRAIN,
             closing,
         }
     }
@@ -83,8 +91,13 @@ impl<V: Checkpointable + Copy> FlowTable<V> {
         self.entries.len()
     }
 
-    /// Finds a live entry and renews it. Most packets change nothing, so nothing is logged.
-    #[inline]
+    /// Finds an entry without renewing it.
+    #[inline(always)]
+    pub fn peek(&self, flow: &Flow) -> Option<&(V, Lease)> {
+        self.entries.get(flow)
+    }
+
+    /// Finds a live entry and renews it.
     pub fn find(&mut self, flow: &Flow, activity: Activity) -> Option<V> {
         let &(value, lease) = self
             .entries

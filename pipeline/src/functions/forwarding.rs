@@ -33,7 +33,7 @@ impl Function for MacSwap {
 pub struct Ttl;
 
 impl Function for Ttl {
-    #[inline]
+    #[inline(always)]
     fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
         Ok(Verdict::pass_if(
             Datagram::of(packet)?.hop(packet.bytes_mut()),
@@ -70,16 +70,26 @@ impl Router {
             routes: undo::Cell::new(routes),
         }
     }
-}
 
-impl Function for Router {
-    #[inline]
-    fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
+    #[inline(always)]
+    fn route(&self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
         let datagram = Datagram::of(packet)?;
         let Some(port) = self.routes.lookup(datagram.destination(packet.bytes())) else {
             return Ok(Verdict::Drop);
         };
         packet.set_port(port);
         Ok(Verdict::pass_if(datagram.hop(packet.bytes_mut())))
+    }
+}
+
+impl Function for Router {
+    #[inline]
+    fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
+        self.route(packet)
+    }
+
+    #[inline(always)]
+    fn process_read_only(&self, packet: &mut Packet) -> Result<Option<Verdict>, Unhandled> {
+        self.route(packet).map(Some)
     }
 }

@@ -5,7 +5,7 @@ use checkpoint::{Checkpointable, undo};
 use super::flows::{Activity, FlowTable};
 use super::{Function, Verdict};
 use crate::Packet;
-use crate::headers::{Datagram, Flow, Unhandled, checksum, set_word};
+use crate::headers::{Datagram, Flow, Unhandled, checksum};
 
 /// The size of a lookup table: a prime, as in the Maglev paper.
 const SLOTS: usize = 65537;
@@ -142,13 +142,9 @@ impl Maglev {
 }
 
 impl Function for Maglev {
-    #[inline]
     fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
         let datagram = Datagram::of(packet)?;
-        let (flow, activity) = (
-            datagram.flow(packet.bytes())?,
-            Activity::of(packet, datagram),
-        );
+        let (flow, activity) = (datagram.flow(packet.bytes())?, Activity::of(packet, datagram));
         let service = &self.services[usize::from(flow.is_ipv6())];
         let backend = match self.flows.find(&flow, activity) {
             Some(backend) => backend,
@@ -159,31 +155,43 @@ impl Function for Maglev {
                 backend
             }
         };
-
-        let inner = datagram
-            .ip
-            .end
-            .min(packet.wire_len())
-            .saturating_sub(datagram.ip.start);
-        let length = |header: usize| u16::try_from(inner + header).map_err(|_| Unhandled::NoRoom);
-        if flow.is_ipv6() {
-            let mut tunnel = [0; 44];
-            tunnel[..8].copy_from_slice(&[0x60, 0, 0, 0, 0, 0, GRE, 64]);
-            set_word(&mut tunnel, 4, length(4)?);
-            tunnel[8..24].copy_from_slice(&service.source.to_be_bytes());
-            tunnel[24..40].copy_from_slice(&backend.to_be_bytes());
-            set_word(&mut tunnel, 42, 0x86dd);
-            packet.insert(datagram.ip.start, &tunnel)?;
-        } else {
-            let mut tunnel = [0; 24];
-            tunnel[..10].copy_from_slice(&[0x45, 0, 0, 0, 0, 0, 0x40, 0, 64, GRE]);
-            set_word(&mut tunnel, 2, length(24)?);
-            tunnel[12..16].copy_from_slice(&(service.source as u32).to_be_bytes());
-            tunnel[16..20].copy_from_slice(&(backend as u32).to_be_bytes());
-            checksum::fill(&mut tunnel[..20], 10, 0);
-            set_word(&mut tunnel, 22, 0x0800);
-            packet.insert(datagram.ip.start, &tunnel)?;
-        }
-        Ok(Verdict::Pass)
+        tunnel(packet, datagram, service.source, backend)
     }
+
+    #[inline(always)]
+    fn process_read_only(&self, packet: &mut Packet) -> Result<Option<Verdict>, Unhandled> {
+        let datagram = Datagram::of(packet)?;
+        match self.flows.peek(&datagram.flow(packet.bytes())?) {
+            Some(&(backend, lease)) if lease.is_settled(Activity::of(packet, datagram)) => {
+                let source = self.services[usize::from(datagram.is_ipv6)].source;
+                tunnel(packet, datagram, source, backend).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Puts an IP header and a GRE header before the datagram.
+#[inline(always)]
+fn tunnel(packet: &mut Packet, datagram: Datagram, source: u128, backend: u128) -> Result<Verdict, Unhandled> {
+    let start = datagram.ip.start;
+    let inner = datagram.ip.end.min(packet.wire_len()).saturating_sub(start);
+    let length = |header: usize| u16::try_from(inner + header).map_err(|_| Unhandled::NoRoom);
+    if datagram.is_ipv6 {
+        let [high, low] = length(4)?.to_be_bytes();
+        let header = packet.open_gap(start, 44)?;
+        header[..8].copy_from_slice(&[0x60, 0, 0, 0, high, low, GRE, 64]);
+        header[8..24].copy_from_slice(&source.to_be_bytes());
+        header[24..40].copy_from_slice(&backend.to_be_bytes());
+        header[40..].copy_from_slice(&[0, 0, 0x86, 0xdd]);
+    } else {
+        const DONT_FRAGMENT: u32 = 0x4000;
+        let hops_and_protocol = u32::from_be_bytes([64, GRE, 0, 0]);
+        let mut words = [0x4500_0000 | u32::from(length(24)?), DONT_FRAGMENT, hops_and_protocol, source as u32, backend as u32, 0x0800];
+        words[2] |= u32::from(!checksum::fold(words[..5].iter().copied().map(u64::from).sum()));
+        for (bytes, word) in packet.open_gap(start, 24)?.chunks_exact_mut(4).zip(words) {
+            bytes.copy_from_slice(&word.to_be_bytes());
+        }
+    }
+    Ok(Verdict::Pass)
 }

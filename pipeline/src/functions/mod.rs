@@ -48,6 +48,21 @@ pub trait Function: Checkpointable {
     /// If it does not handle such packets. It should then leave the packet as it was.
     fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled>;
 
+    /// Does what [`process`](Self::process) would, if that would not change `self`. Otherwise it
+    /// leaves the packet alone and returns `None`, as the default always does.
+    ///
+    /// A stage tries this first, and so needs no checkpoint for the packets of a known flow. It
+    /// must change nothing through a `Cell` either, because no fault would undo that.
+    ///
+    /// # Errors
+    ///
+    /// As for `process`.
+    #[inline]
+    fn process_read_only(&self, packet: &mut Packet) -> Result<Option<Verdict>, Unhandled> {
+        let _ = packet;
+        Ok(None)
+    }
+
     /// What becomes of a packet that it does not handle. By default it is dropped.
     fn unhandled(why: Unhandled) -> Verdict {
         let _ = why;

@@ -94,13 +94,40 @@ impl Nat {
         self.by_inside.len()
     }
 
-    #[inline]
-    fn renew(&mut self, index: usize, activity: Activity) {
-        let lease = self.mappings[index].lease;
-        let renewed = lease.renewed(activity);
-        if renewed != lease {
-            self.mappings[index].lease = renewed;
+    #[inline(always)]
+    fn request(&self, packet: &Packet) -> Result<Request, Unhandled> {
+        let (datagram, frame) = (Datagram::of(packet)?, packet.bytes());
+        let is_inbound = datagram.destination(frame) == Ipv4Addr::from_bits(self.public);
+        let end = if is_inbound { End::Destination } else { End::Source };
+        let (port_at, _) = datagram.port_and_checksum(frame, end)?;
+        let port = word(frame, datagram.ip.payload + port_at);
+        let protocol = match datagram.protocol()? {
+            TCP => 0,
+            UDP => 1,
+            _ => 2,
+        };
+        let inside = Inside::new(protocol, datagram.ip.header::<Ipv4Header>(frame).src(), port);
+        Ok(Request { datagram, activity: Activity::of(packet, datagram), protocol, end, port, inside })
+    }
+
+    /// An inside end gets its expired mapping back if the port has not been reused.
+    #[inline(always)]
+    fn find(&self, request: Request) -> Option<usize> {
+        if request.end == End::Source {
+            return self.by_inside.get(&request.inside).map(|&index| index as usize);
         }
+        let index = request.protocol * PORTS + usize::from(request.port.checked_sub(FIRST_PORT)?);
+        self.mappings[index].lease.is_live(request.activity.now).then_some(index)
+    }
+
+    #[inline(always)]
+    fn translate(&self, packet: &mut Packet, request: Request, index: usize) -> Result<Verdict, Unhandled> {
+        let translated = match request.end {
+            End::Source => SocketAddrV4::new(self.public.into(), FIRST_PORT + (index - request.protocol * PORTS) as u16),
+            End::Destination => self.mappings[index].inside.socket(),
+        };
+        request.datagram.rewrite(packet.bytes_mut(), request.end, translated)?;
+        Ok(Verdict::Pass)
     }
 
     fn allocate(&mut self, protocol: usize, inside: Inside, now: u32) -> Result<usize, Unhandled> {
@@ -129,54 +156,39 @@ impl Nat {
     }
 }
 
-impl Function for Nat {
-    #[inline]
-    fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
-        let datagram = Datagram::of(packet)?;
-        let (activity, public) = (
-            Activity::of(packet, datagram),
-            Ipv4Addr::from_bits(self.public),
-        );
-        let frame = packet.bytes_mut();
-        let end = if datagram.destination(frame) == public {
-            End::Destination
-        } else {
-            End::Source
-        };
-        let (port_at, _) = datagram.port_and_checksum(frame, end)?;
-        let port = word(frame, datagram.ip.payload + port_at);
-        let protocol = match datagram.protocol()? {
-            TCP => 0,
-            UDP => 1,
-            _ => 2,
-        };
+/// What a packet asks of the NAT.
+#[derive(Clone, Copy)]
+struct Request {
+    datagram: Datagram,
+    activity: Activity,
+    protocol: usize,
+    /// The end to translate, and its port.
+    end: End,
+    port: u16,
+    /// The packet's source, which matters if that is the end.
+    inside: Inside,
+}
 
-        let (index, translated) = if end == End::Destination {
-            let index = port
-                .checked_sub(FIRST_PORT)
-                .map(|port| protocol * PORTS + usize::from(port));
-            match index.filter(|&index| self.mappings[index].lease.is_live(activity.now)) {
-                Some(index) => (index, self.mappings[index].inside.socket()),
-                None => return Ok(Verdict::Drop),
-            }
-        } else {
-            let inside = Inside::new(
-                protocol,
-                datagram.ip.header::<Ipv4Header>(frame).src(),
-                port,
-            );
-            let index = match self.by_inside.get(&inside) {
-                Some(&index) => index as usize,
-                None => self.allocate(protocol, inside, activity.now)?,
-            };
-            (
-                index,
-                SocketAddrV4::new(public, FIRST_PORT + (index - protocol * PORTS) as u16),
-            )
+impl Function for Nat {
+    fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
+        let request = self.request(packet)?;
+        let index = match self.find(request) {
+            Some(index) => index,
+            None if request.end == End::Destination => return Ok(Verdict::Drop),
+            None => self.allocate(request.protocol, request.inside, request.activity.now)?,
         };
-        self.renew(index, activity);
-        datagram.rewrite(frame, end, translated)?;
-        Ok(Verdict::Pass)
+        let lease = &mut self.mappings[index].lease;
+        *lease = lease.renewed(request.activity);
+        self.translate(packet, request, index)
+    }
+
+    #[inline(always)]
+    fn process_read_only(&self, packet: &mut Packet) -> Result<Option<Verdict>, Unhandled> {
+        let request = self.request(packet)?;
+        match self.find(request) {
+            Some(index) if self.mappings[index].lease.is_settled(request.activity) => self.translate(packet, request, index).map(Some),
+            _ => Ok(None),
+        }
     }
 
     fn unhandled(why: Unhandled) -> Verdict {

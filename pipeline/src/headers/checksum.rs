@@ -3,7 +3,7 @@
 use super::{set_word, word};
 
 /// Adds up big-endian words, without folding the carries.
-#[inline]
+#[inline(always)]
 pub fn sum(bytes: &[u8]) -> u64 {
     let words = bytes.chunks_exact(2);
     let odd = words
@@ -28,7 +28,7 @@ pub fn updated(checksum: u16, old: u64, new: u64) -> u16 {
 }
 
 /// Overwrites whole words at `at`, and updates the checksum at `checksum_at`.
-#[inline]
+#[inline(always)]
 pub fn replace(bytes: &mut [u8], at: usize, new: &[u8], checksum_at: usize) {
     let checksum = word(bytes, checksum_at);
     let old = &mut bytes[at..at + new.len()];
@@ -38,7 +38,6 @@ pub fn replace(bytes: &mut [u8], at: usize, new: &[u8], checksum_at: usize) {
 }
 
 /// Computes the checksum at `checksum_at` afresh, over `bytes` and a pseudo-header's sum.
-#[inline]
 pub fn fill(bytes: &mut [u8], checksum_at: usize, pseudo_header: u64) {
     set_word(bytes, checksum_at, 0);
     set_word(bytes, checksum_at, !fold(sum(bytes) + pseudo_header));

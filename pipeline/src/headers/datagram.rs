@@ -41,7 +41,7 @@ impl Datagram {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn destination(self, frame: &[u8]) -> IpAddr {
         if self.is_ipv6 {
             self.ip.header::<Ipv6Header>(frame).dst().into()
@@ -68,14 +68,14 @@ impl Datagram {
     }
 
     /// The flags of a TCP segment, or none if they were not captured.
-    #[inline]
+    #[inline(always)]
     pub fn tcp_flags(self, frame: &[u8]) -> Option<u8> {
         let flags = || self.ip.peek::<14>(frame).map_or(0, |header| header[13]);
         (self.ip.next == Protocol::Ip(TCP)).then(flags)
     }
 
     /// Counts one hop. Returns false, and changes nothing, if the datagram may not be forwarded.
-    #[inline]
+    #[inline(always)]
     pub fn hop(self, frame: &mut [u8]) -> bool {
         let at = self.ip.start + if self.is_ipv6 { 7 } else { 8 };
         let Some(left @ 1..) = frame[at].checked_sub(1) else {
@@ -91,7 +91,7 @@ impl Datagram {
     }
 
     /// A sender that leaves the IPv4 checksum to its card shows zero in a capture.
-    #[inline]
+    #[inline(always)]
     fn finish_header_checksum(self, frame: &mut [u8]) {
         let header = &mut frame[self.ip.start..self.ip.payload];
         if word(header, 10) == 0 {
@@ -101,7 +101,7 @@ impl Datagram {
 
     /// Where the port of one end and the checksum are in the transport header.
     /// An ICMP echo's identifier stands for both ports.
-    #[inline]
+    #[inline(always)]
     pub fn port_and_checksum(self, frame: &[u8], end: End) -> Result<(usize, usize), Unhandled> {
         const ECHO_REPLY: u8 = 0;
         const ECHO_REQUEST: u8 = 8;
@@ -117,7 +117,7 @@ impl Datagram {
     }
 
     /// Replaces the address and port of one end. On an error nothing has changed.
-    #[inline]
+    #[inline(always)]
     pub fn rewrite(self, frame: &mut [u8], end: End, new: SocketAddrV4) -> Result<(), Unhandled> {
         let (port_at, checksum_at) = self.port_and_checksum(frame, end)?;
         let protocol = self.protocol()?;
@@ -133,8 +133,9 @@ impl Datagram {
         let (ip, segment) =
             frame[self.ip.start..segment.end].split_at_mut(segment.start - self.ip.start);
         let before = checksum::sum(&ip[12..20]) + u64::from(protocol);
-        checksum::replace(ip, 12 + 4 * end as usize, &new.ip().octets(), 10);
-        let after = checksum::sum(&ip[12..20]) + u64::from(protocol);
+        let address_at = 12 + 4 * end as usize;
+        let after = before - checksum::sum(&ip[address_at..][..4]) + checksum::sum(&new.ip().octets());
+        checksum::replace(ip, address_at, &new.ip().octets(), 10);
 
         let found = word(segment, checksum_at);
         if protocol == UDP && found == 0 {

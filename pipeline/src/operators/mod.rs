@@ -180,12 +180,14 @@ pub trait Chain: 'static {
     {
         Step::new(self, move |packet, place| {
             let mut packet = packet.reset();
-            let verdict = function
-                .with(|function| function.process(&mut packet))
-                .unwrap_or_else(|why| {
-                    place.unhandled(why);
-                    F::unhandled(why)
-                });
+            let outcome = match function.read(|function| function.process_read_only(&mut packet)).transpose() {
+                Some(outcome) => outcome,
+                None => function.with(|function| function.process(&mut packet)),
+            };
+            let verdict = outcome.unwrap_or_else(|why| {
+                place.unhandled(why);
+                F::unhandled(why)
+            });
             (verdict == Verdict::Pass).then_some(packet)
         })
     }

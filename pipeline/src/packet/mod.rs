@@ -115,17 +115,19 @@ impl<M> Packet<Frame, M> {
     /// If `at` is past the end of the frame.
     #[inline]
     pub fn insert(&mut self, at: usize, bytes: &[u8]) -> Result<(), Unhandled> {
-        assert!(
-            at <= self.bytes().len(),
-            "{at} is past the end of the frame"
-        );
-        if !self.buffer.grow_front(bytes.len()) {
+        self.open_gap(at, bytes.len()).map(|gap| gap.copy_from_slice(bytes))
+    }
+
+    /// Inserts `len` stale bytes, for the caller to overwrite.
+    #[inline(always)]
+    pub(crate) fn open_gap(&mut self, at: usize, len: usize) -> Result<&mut [u8], Unhandled> {
+        assert!(at <= self.bytes().len(), "{at} is past the end of the frame");
+        if !self.buffer.grow_front(len) {
             return Err(Unhandled::NoRoom);
         }
         let frame = self.bytes_mut();
-        frame.copy_within(bytes.len()..bytes.len() + at, 0);
-        frame[at..][..bytes.len()].copy_from_slice(bytes);
-        Ok(())
+        frame.copy_within(len..len + at, 0);
+        Ok(&mut frame[at..][..len])
     }
 
     /// Removes a range of bytes.

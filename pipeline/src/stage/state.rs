@@ -29,6 +29,26 @@ enum Phase {
     Broken,
 }
 
+const BROKEN: &str = "the stage's state could not be restored";
+
+impl<S: Checkpointable> Guarded<S> {
+    #[inline(never)]
+    fn begin(&mut self) {
+        assert!(self.phase != Phase::Broken, "{BROKEN}");
+        if let Err(error) = self.journal.begin(&mut self.value) {
+            panic!("the stage's state could not be checkpointed: {error}");
+        }
+        self.phase = Phase::Open;
+    }
+
+    #[inline(never)]
+    fn commit(&mut self) {
+        self.phase = Phase::Broken; // Until the destructors of replaced values have returned.
+        self.journal.commit(&mut self.value);
+        self.phase = Phase::Committed;
+    }
+}
+
 impl<S: Checkpointable> State<S> {
     /// Takes the first value.
     pub fn new(value: S) -> Self {
@@ -61,38 +81,24 @@ impl<S: Checkpointable> StateRef<S> {
     /// If it is called inside another `with`, or the value cannot be checkpointed.
     #[inline]
     pub fn with<R>(&self, access: impl FnOnce(&mut S) -> R) -> R {
-        let Guarded {
-            value,
-            journal,
-            phase,
-        } = &mut *self.0.borrow_mut();
-        if size_of::<S>() != 0 && *phase != Phase::Open {
-            assert!(
-                *phase != Phase::Broken,
-                "the stage's state could not be restored"
-            );
-            if let Err(error) = journal.begin(value) {
-                panic!("the stage's state could not be checkpointed: {error}");
-            }
-            *phase = Phase::Open;
+        let guarded = &mut *self.0.borrow_mut();
+        if size_of::<S>() != 0 && guarded.phase != Phase::Open {
+            guarded.begin();
         }
-        access(value)
+        access(&mut guarded.value)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(crate) fn read<R>(&self, access: impl FnOnce(&S) -> R) -> R {
+        let guarded = self.0.borrow_mut();
+        assert!(size_of::<S>() == 0 || guarded.phase != Phase::Broken, "{BROKEN}");
+        access(&guarded.value)
+    }
+
+    #[inline(always)]
     pub(super) fn commit(&self) {
-        if size_of::<S>() == 0 {
-            return;
-        }
-        let Guarded {
-            value,
-            journal,
-            phase,
-        } = &mut *self.0.borrow_mut();
-        if *phase == Phase::Open {
-            *phase = Phase::Broken; // Until the destructors of replaced values have returned.
-            journal.commit(value);
-            *phase = Phase::Committed;
+        if size_of::<S>() != 0 && self.0.borrow().phase == Phase::Open {
+            self.0.borrow_mut().commit();
         }
     }
 

@@ -161,13 +161,13 @@ fn firewall_flows_expire_when_idle() {
     check(at(0, stream), PASS);
     check(at(299, datagrams.reversed()), PASS);
     check(at(598, datagrams.reversed()), PASS);
-    check(at(898, datagrams.reversed()), DROP);
+    check(at(912, datagrams.reversed()), DROP);
     check(at(7000, stream.reversed()), PASS);
     let mut fin = at(7001, stream);
     fin.bytes_mut()[47] |= 1;
     check(fin, PASS);
     check(at(7002, stream.reversed()), PASS);
-    check(at(7302, stream.reversed()), DROP);
+    check(at(7312, stream.reversed()), DROP);
 }
 
 #[test]
@@ -288,12 +288,12 @@ fn nat_runs_out_of_ports_and_reuses_expired_ones() {
         Err(Unhandled::NoRoom)
     );
     assert_eq!(nat.process(&mut at(200, client(0))), PASS);
-    let mut late = at(300, client(70_000));
+    let mut late = at(304, client(70_000));
     assert_eq!(
         (nat.process(&mut late), late.flow().unwrap().source().port()),
         (PASS, 1025)
     );
-    let mut evicted = at(300, client(1));
+    let mut evicted = at(304, client(1));
     assert_eq!(
         (
             nat.process(&mut evicted),
@@ -362,4 +362,29 @@ fn maglev_tunnels_the_datagram_unchanged() {
         maglev(&[]).process(&mut at(0, client(1))),
         Err(Unhandled::Network)
     );
+}
+
+#[test]
+fn the_read_only_shortcut_changes_no_outcome() {
+    fn compare<F: Function>(make: impl Fn() -> F) {
+        let (mut plain, mut stage) = (make(), Stage::function("shortcut", make()).unwrap());
+        let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..5000 {
+            now += [0, 0, 0, 0, 0, 1, 10, random.u64(..400)][random.usize(..8)];
+            let inside = [format!("10.0.0.{}:7", random.u8(..3)), format!("203.0.113.1:{}", random.u16(1024..1028))];
+            let flow = [tcp, udp][random.usize(..2)](&inside[random.usize(..2)], "192.0.2.1:80");
+            let (flow, flags) = (if random.bool() { flow } else { flow.reversed() }, [16, 16, 16, 2, 17, 4][random.usize(..6)]);
+            let [mut first, second] = [(); 2].map(|()| {
+                let mut packet = at(now, flow);
+                packet.bytes_mut().iter_mut().skip(47).take(1).for_each(|byte| *byte = flags);
+                packet
+            });
+            let expected = (plain.process(&mut first) == PASS).then(|| first.bytes());
+            let batch = stage.process([second].into_iter().collect()).unwrap();
+            assert_eq!(batch.iter().next().map(Packet::bytes), expected);
+        }
+    }
+    compare(|| Firewall::new("@10.0.0.0/8 0.0.0.0/0 0:65535 0:65535 0/0".parse().unwrap()));
+    compare(nat);
+    compare(|| maglev(&backends(3)));
 }
