@@ -69,7 +69,9 @@ pub fn maglev() -> Maglev {
 /// The fastest way to run a function without a stage.
 #[inline(always)]
 pub fn process(function: &mut impl Function, packet: &mut Packet) -> Result<Verdict, Unhandled> {
-    function.process_read_only(packet)?.map_or_else(|| function.process(packet), Ok)
+    function
+        .process_read_only(packet)?
+        .map_or_else(|| function.process(packet), Ok)
 }
 
 fn compare<F: Function>(name: &str, make: impl Fn() -> F) -> Outcome {

@@ -144,7 +144,10 @@ impl Maglev {
 impl Function for Maglev {
     fn process(&mut self, packet: &mut Packet) -> Result<Verdict, Unhandled> {
         let datagram = Datagram::of(packet)?;
-        let (flow, activity) = (datagram.flow(packet.bytes())?, Activity::of(packet, datagram));
+        let (flow, activity) = (
+            datagram.flow(packet.bytes())?,
+            Activity::of(packet, datagram),
+        );
         let service = &self.services[usize::from(flow.is_ipv6())];
         let backend = match self.flows.find(&flow, activity) {
             Some(backend) => backend,
@@ -173,7 +176,12 @@ impl Function for Maglev {
 
 /// Puts an IP header and a GRE header before the datagram.
 #[inline(always)]
-fn tunnel(packet: &mut Packet, datagram: Datagram, source: u128, backend: u128) -> Result<Verdict, Unhandled> {
+fn tunnel(
+    packet: &mut Packet,
+    datagram: Datagram,
+    source: u128,
+    backend: u128,
+) -> Result<Verdict, Unhandled> {
     let start = datagram.ip.start;
     let inner = datagram.ip.end.min(packet.wire_len()).saturating_sub(start);
     let length = |header: usize| u16::try_from(inner + header).map_err(|_| Unhandled::NoRoom);
@@ -187,8 +195,17 @@ fn tunnel(packet: &mut Packet, datagram: Datagram, source: u128, backend: u128) 
     } else {
         const DONT_FRAGMENT: u32 = 0x4000;
         let hops_and_protocol = u32::from_be_bytes([64, GRE, 0, 0]);
-        let mut words = [0x4500_0000 | u32::from(length(24)?), DONT_FRAGMENT, hops_and_protocol, source as u32, backend as u32, 0x0800];
-        words[2] |= u32::from(!checksum::fold(words[..5].iter().copied().map(u64::from).sum()));
+        let mut words = [
+            0x4500_0000 | u32::from(length(24)?),
+            DONT_FRAGMENT,
+            hops_and_protocol,
+            source as u32,
+            backend as u32,
+            0x0800,
+        ];
+        words[2] |= u32::from(!checksum::fold(
+            words[..5].iter().copied().map(u64::from).sum(),
+        ));
         for (bytes, word) in packet.open_gap(start, 24)?.chunks_exact_mut(4).zip(words) {
             bytes.copy_from_slice(&word.to_be_bytes());
         }

@@ -98,7 +98,11 @@ impl Nat {
     fn request(&self, packet: &Packet) -> Result<Request, Unhandled> {
         let (datagram, frame) = (Datagram::of(packet)?, packet.bytes());
         let is_inbound = datagram.destination(frame) == Ipv4Addr::from_bits(self.public);
-        let end = if is_inbound { End::Destination } else { End::Source };
+        let end = if is_inbound {
+            End::Destination
+        } else {
+            End::Source
+        };
         let (port_at, _) = datagram.port_and_checksum(frame, end)?;
         let port = word(frame, datagram.ip.payload + port_at);
         let protocol = match datagram.protocol()? {
@@ -106,27 +110,54 @@ impl Nat {
             UDP => 1,
             _ => 2,
         };
-        let inside = Inside::new(protocol, datagram.ip.header::<Ipv4Header>(frame).src(), port);
-        Ok(Request { datagram, activity: Activity::of(packet, datagram), protocol, end, port, inside })
+        let inside = Inside::new(
+            protocol,
+            datagram.ip.header::<Ipv4Header>(frame).src(),
+            port,
+        );
+        Ok(Request {
+            datagram,
+            activity: Activity::of(packet, datagram),
+            protocol,
+            end,
+            port,
+            inside,
+        })
     }
 
     /// An inside end gets its expired mapping back if the port has not been reused.
     #[inline(always)]
     fn find(&self, request: Request) -> Option<usize> {
         if request.end == End::Source {
-            return self.by_inside.get(&request.inside).map(|&index| index as usize);
+            return self
+                .by_inside
+                .get(&request.inside)
+                .map(|&index| index as usize);
         }
         let index = request.protocol * PORTS + usize::from(request.port.checked_sub(FIRST_PORT)?);
-        self.mappings[index].lease.is_live(request.activity.now).then_some(index)
+        self.mappings[index]
+            .lease
+            .is_live(request.activity.now)
+            .then_some(index)
     }
 
     #[inline(always)]
-    fn translate(&self, packet: &mut Packet, request: Request, index: usize) -> Result<Verdict, Unhandled> {
+    fn translate(
+        &self,
+        packet: &mut Packet,
+        request: Request,
+        index: usize,
+    ) -> Result<Verdict, Unhandled> {
         let translated = match request.end {
-            End::Source => SocketAddrV4::new(self.public.into(), FIRST_PORT + (index - request.protocol * PORTS) as u16),
+            End::Source => SocketAddrV4::new(
+                self.public.into(),
+                FIRST_PORT + (index - request.protocol * PORTS) as u16,
+            ),
             End::Destination => self.mappings[index].inside.socket(),
         };
-        request.datagram.rewrite(packet.bytes_mut(), request.end, translated)?;
+        request
+            .datagram
+            .rewrite(packet.bytes_mut(), request.end, translated)?;
         Ok(Verdict::Pass)
     }
 
@@ -186,7 +217,9 @@ impl Function for Nat {
     fn process_read_only(&self, packet: &mut Packet) -> Result<Option<Verdict>, Unhandled> {
         let request = self.request(packet)?;
         match self.find(request) {
-            Some(index) if self.mappings[index].lease.is_settled(request.activity) => self.translate(packet, request, index).map(Some),
+            Some(index) if self.mappings[index].lease.is_settled(request.activity) => {
+                self.translate(packet, request, index).map(Some)
+            }
             _ => Ok(None),
         }
     }

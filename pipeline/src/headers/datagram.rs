@@ -134,7 +134,8 @@ impl Datagram {
             frame[self.ip.start..segment.end].split_at_mut(segment.start - self.ip.start);
         let before = checksum::sum(&ip[12..20]) + u64::from(protocol);
         let address_at = 12 + 4 * end as usize;
-        let after = before - checksum::sum(&ip[address_at..][..4]) + checksum::sum(&new.ip().octets());
+        let after =
+            before - checksum::sum(&ip[address_at..][..4]) + checksum::sum(&new.ip().octets());
         checksum::replace(ip, address_at, &new.ip().octets(), 10);
 
         let found = word(segment, checksum_at);

@@ -180,7 +180,10 @@ pub trait Chain: 'static {
     {
         Step::new(self, move |packet, place| {
             let mut packet = packet.reset();
-            let outcome = match function.read(|function| function.process_read_only(&mut packet)).transpose() {
+            let outcome = match function
+                .read(|function| function.process_read_only(&mut packet))
+                .transpose()
+            {
                 Some(outcome) => outcome,
                 None => function.with(|function| function.process(&mut packet)),
             };

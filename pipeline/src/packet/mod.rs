@@ -115,13 +115,17 @@ impl<M> Packet<Frame, M> {
     /// If `at` is past the end of the frame.
     #[inline]
     pub fn insert(&mut self, at: usize, bytes: &[u8]) -> Result<(), Unhandled> {
-        self.open_gap(at, bytes.len()).map(|gap| gap.copy_from_slice(bytes))
+        self.open_gap(at, bytes.len())
+            .map(|gap| gap.copy_from_slice(bytes))
     }
 
     /// Inserts `len` stale bytes, for the caller to overwrite.
     #[inline(always)]
     pub(crate) fn open_gap(&mut self, at: usize, len: usize) -> Result<&mut [u8], Unhandled> {
-        assert!(at <= self.bytes().len(), "{at} is past the end of the frame");
+        assert!(
+            at <= self.bytes().len(),
+            "{at} is past the end of the frame"
+        );
         if !self.buffer.grow_front(len) {
             return Err(Unhandled::NoRoom);
         }

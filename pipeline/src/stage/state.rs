@@ -91,7 +91,10 @@ impl<S: Checkpointable> StateRef<S> {
     #[inline(always)]
     pub(crate) fn read<R>(&self, access: impl FnOnce(&S) -> R) -> R {
         let guarded = self.0.borrow_mut();
-        assert!(size_of::<S>() == 0 || guarded.phase != Phase::Broken, "{BROKEN}");
+        assert!(
+            size_of::<S>() == 0 || guarded.phase != Phase::Broken,
+            "{BROKEN}"
+        );
         access(&guarded.value)
     }
 

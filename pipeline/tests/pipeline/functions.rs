@@ -371,12 +371,23 @@ fn the_read_only_shortcut_changes_no_outcome() {
         let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..5000 {
             now += [0, 0, 0, 0, 0, 1, 10, random.u64(..400)][random.usize(..8)];
-            let inside = [format!("10.0.0.{}:7", random.u8(..3)), format!("203.0.113.1:{}", random.u16(1024..1028))];
+            let inside = [
+                format!("10.0.0.{}:7", random.u8(..3)),
+                format!("203.0.113.1:{}", random.u16(1024..1028)),
+            ];
             let flow = [tcp, udp][random.usize(..2)](&inside[random.usize(..2)], "192.0.2.1:80");
-            let (flow, flags) = (if random.bool() { flow } else { flow.reversed() }, [16, 16, 16, 2, 17, 4][random.usize(..6)]);
+            let (flow, flags) = (
+                if random.bool() { flow } else { flow.reversed() },
+                [16, 16, 16, 2, 17, 4][random.usize(..6)],
+            );
             let [mut first, second] = [(); 2].map(|()| {
                 let mut packet = at(now, flow);
-                packet.bytes_mut().iter_mut().skip(47).take(1).for_each(|byte| *byte = flags);
+                packet
+                    .bytes_mut()
+                    .iter_mut()
+                    .skip(47)
+                    .take(1)
+                    .for_each(|byte| *byte = flags);
                 packet
             });
             let expected = (plain.process(&mut first) == PASS).then(|| first.bytes());
