@@ -1,6 +1,7 @@
 //! What the stateful functions remember, and for how long.
 
 use checkpoint::{Checkpointable, undo};
+use foldhash::fast::RandomState;
 
 use crate::Packet;
 use crate::headers::{Datagram, Flow, TcpHeader, Unhandled};
@@ -72,7 +73,7 @@ impl Lease {
 /// A value for each flow that has been active lately.
 #[derive(Debug, Checkpointable)]
 pub(super) struct FlowTable<V: Checkpointable> {
-    entries: undo::Map<Flow, (V, Lease)>,
+    entries: undo::Map<Flow, (V, Lease), RandomState>,
     /// Expired entries are swept out when there are this many, but at most once a second.
     sweep_at: u32,
     swept: u32,
@@ -81,7 +82,7 @@ pub(super) struct FlowTable<V: Checkpointable> {
 impl<V: Checkpointable + Copy> FlowTable<V> {
     pub fn new() -> Self {
         Self {
-            entries: undo::Map::new(),
+            entries: undo::Map::default(),
             sweep_at: 0,
             swept: 0,
         }

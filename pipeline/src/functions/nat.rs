@@ -1,6 +1,7 @@
 use std::net::{Ipv4Addr, SocketAddrV4};
 
 use checkpoint::{Checkpointable, undo};
+use foldhash::fast::RandomState;
 
 use super::flows::{Activity, Lease};
 use super::{Function, Verdict};
@@ -38,7 +39,7 @@ pub struct Nat {
     /// One for each public port of each protocol.
     mappings: undo::Vec<Mapping>,
     /// From an inside end to the index of its mapping.
-    by_inside: undo::Map<Inside, u32>,
+    by_inside: undo::Map<Inside, u32, RandomState>,
     searches: undo::Cell<[Search; 3]>,
 }
 
@@ -84,7 +85,7 @@ impl Nat {
         Self {
             public: public.to_bits(),
             mappings: vec![unused; 3 * PORTS].into(),
-            by_inside: undo::Map::new(),
+            by_inside: undo::Map::default(),
             searches: undo::Cell::new(Default::default()),
         }
     }
