@@ -380,6 +380,7 @@ impl<'m> Analysis<'m> {
             let outer = self.deadline;
             self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
             let known = self.outcome_of(&flow, id, &plan, args, unwind, nested);
+            if let Some(n) = *super::debug::COST && (self.steps - start > n || known.is_err()) { eprintln!("{:w$}{} {} {}", "", self.steps - start, if known.is_err() {"OVERRUN"} else {""}, &function.name[..function.name.len().min(150)], w = self.stack.len()); } // DEBUG
             if outer.is_none() {
                 self.deadline = None;
             }

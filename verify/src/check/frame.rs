@@ -331,6 +331,7 @@ impl<'m> Analysis<'m> {
                     continue 'forks;
                 };
                 flow = resumed(normal);
+self.trace(frame, &flow, inst);
             }
             self.move_to(block.loc, u32::MAX - id.0);
             let Some((to, mut flow)) = self.terminate(frame, id, flow) else {

@@ -96,8 +96,6 @@ impl Analysis<'_> {
             self.steps += 1 + u64::from(!span.is_exact()) * 4;
             if record.is_undefined() && piece.has(flags::VEILED) {
                 record = Record::of(Val::unknown(size, Taint::NONE), size);
-            } else if record.is_undefined() && piece.guard.is_some() {
-                record = object.bytes.read(span, &[]);
             }
             let address = address_taint(flow, pointer, piece);
             let too_short = size < 8 && matches!(piece.base.kind(), Kind::Special | Kind::Code);
@@ -111,6 +109,12 @@ impl Analysis<'_> {
                 Some(all) => _ = all.join(&record, Growth::Least),
                 None => all = Some(record),
             }
+        }
+        if all.as_ref().is_some_and(Record::is_undefined) && pointer.pointers().any(|piece| piece.guard.is_some()) {
+            // No variant passes the tests any more, so it has been overwritten since.
+            let mut unguarded = pointer.clone();
+            unguarded.pieces.iter_mut().for_each(|piece| piece.guard = None);
+            return self.read(flow, &unguarded, size);
         }
         // What a label made unknown may be an address, though it has no object.
         all.unwrap_or_else(

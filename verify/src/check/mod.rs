@@ -10,6 +10,7 @@
 
 mod branch;
 mod call;
+mod debug;
 mod domain;
 mod effects;
 mod findings;

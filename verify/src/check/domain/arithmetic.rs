@@ -347,6 +347,8 @@ pub fn pure(op: &Pure, args: &[Val], bits: u32, size: u32) -> Value {
             range(0).hi.max(range(1).hi),
             1,
         ),
+        // Against zero or more, the greater is not negative, whatever the other is.
+        Pure::Max { signed: true } if narrow && range(0).hi.min(range(1).hi) <= mask(bits - 1) => Range::full(bits - 1),
         Pure::ThreeWay { signed } if narrow => {
             let less = if signed {
                 Predicate::Slt

@@ -6,11 +6,11 @@ mod format;
 mod panic;
 
 use super::call::{Exits, Unwind};
-use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value};
+use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value, arithmetic};
 use super::globals::opaque;
 use super::state::{Flow, Sharing};
 use super::{Analysis, Result};
-use crate::ir::{FuncId, Function};
+use crate::ir::{FuncId, Function, Origin, Pure};
 use crate::policy::{ChannelId, External};
 pub use panic::Panic;
 
@@ -19,6 +19,8 @@ pub enum Model {
     External(External),
     /// Does nothing that can be seen, and returns a public value.
     Inert,
+    /// `dlsym`, with which std looks for a newer call, and does without it.
+    Lookup,
     Panic(Panic),
     /// `resume_unwind`, which calls no hook.
     Rethrow,
@@ -34,6 +36,8 @@ pub enum Model {
     Format(Option<u32>),
     /// Makes room in a `RawVec`.
     Grow,
+    /// The lesser or the greater of two integers, which std finds by way of references.
+    Extreme { greater: bool, signed: bool },
     /// Exchanges two runs of bytes.
     Swap,
 }
@@ -52,7 +56,8 @@ impl Model {
             "std::panicking::resume_unwind" | "std::panicking::rust_panic_without_hook" => {
                 Self::Rethrow
             }
-            "__rust_try" => Self::Try,
+            "dlsym" => Self::Lookup,
+"__rust_try" => Self::Try,
             "std::panicking::catch_unwind::cleanup" | "std::panicking::try::cleanup" => {
                 Self::Payload
             }
@@ -63,9 +68,16 @@ impl Model {
             | "<alloc::raw_vec::RawVecInner>::reserve::do_reserve_and_handle" => Self::Grow,
             "core::ptr::swap_nonoverlapping_bytes" => Self::Swap,
             path if function.no_return => Self::Panic(Panic::named(path)?),
-            path => Self::Format(format::leaf(path)?),
+            path => return format::leaf(path).map(Self::Format).or_else(|| extreme(function)),
         })
     }
+}
+
+fn extreme(function: &Function) -> Option<Model> {
+    let (ty, which) = function.name.strip_prefix('<')?.split_once(" as core::cmp::Ord>::")?;
+    let width = ty.strip_prefix(['u', 'i'])?;
+    let known = ["8", "16", "32", "64", "size"].contains(&width) && ["min", "max"].contains(&which);
+    known.then(|| Model::Extreme { greater: which == "max", signed: ty.starts_with('i') })
 }
 
 /// Objects and functions that are no part of the program.
@@ -73,8 +85,10 @@ impl Model {
 pub enum Special {
     /// Unknown bytes.
     Text,
-    /// Memory of the C library's, or a panic's payload: unknown bytes and pointers to more.
+    /// Memory of the C library's: unknown bytes and pointers to more.
     Foreign,
+    /// A panic's payload, which looks the same.
+    Message,
     /// The code of whoever calls a library.
     Caller,
     /// Its label is that of all that was written to files, sockets and processes.
@@ -96,12 +110,10 @@ pub enum Special {
 }
 
 impl Special {
-    const ALL: [Self; 14] = {
+    const ALL: [Self; 15] = {
         use Special::*;
         [
-            Text,
-            Foreign,
-            Caller,
+            Text, Foreign, Message, Caller,
             Outside,
             Position,
             Hooks,
@@ -147,7 +159,7 @@ impl Special {
                 END,
                 Sharing::Constant,
             ),
-            Self::Foreign | Self::Caller => (
+            Self::Foreign | Self::Message | Self::Caller => (
                 Record::of(opaque(self.obj(), Taint::NONE), END),
                 END,
                 Sharing::Constant,
@@ -217,7 +229,16 @@ impl Analysis<'_> {
             Model::Try => return self.catch(flow, &args, unwind),
             Model::Format(size) => return self.format(flow, size, &args, unwind),
             Model::Inert => Val::unknown(returns, Taint::NONE).into(),
-            Model::Payload => panic::payload(&args[0]),
+            Model::Lookup => {
+    if self.stack.last().is_some_and(|top| top.origin != Origin::Std) { self.doubt_external(id); }
+    Val::exact(0).into()
+}
+Model::Extreme { greater, signed } => {
+    let op = if greater { Pure::Max { signed } } else { Pure::Min { signed } };
+    let operands: Vec<Val> = values.iter().map(|value| value.clone().into_scalar(returns)).collect();
+    arithmetic::pure(&op, &operands, 8 * returns, returns)
+}
+Model::Payload => panic::payload(&args[0]),
             Model::Calm => self.calm(&flow).into(),
             Model::TakeHook => self.take_hook(&mut flow),
             Model::SetHook => {

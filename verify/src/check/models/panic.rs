@@ -207,7 +207,7 @@ impl Analysis<'_> {
         if flow.default_hook {
             self.emit(ChannelId::PANIC, message, self.pc(&flow));
         }
-        let mut text = Special::Foreign.pointer();
+        let mut text = Special::Message.pointer();
         text.stain(message, Depth::Full);
         let hooks = self.read(&flow, &Special::Hooks.pointer(), 16);
         // A panic within a hook aborts.
