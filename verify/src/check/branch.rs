@@ -5,7 +5,9 @@ use std::rc::Rc;
 use smallvec::{SmallVec, smallvec};
 
 use super::Analysis;
-use super::domain::{Growth, Piece, Range, Taint, Test, Val, Value, flags, mirrored, negated};
+use super::domain::{
+    Growth, Piece, Range, Span, Taint, Test, Val, Value, flags, mirrored, negated,
+};
 use super::frame::Frame;
 use super::memory::sole_place;
 use super::patterns::Probe;
@@ -18,6 +20,8 @@ use crate::verdict::StepKind;
 const CASES: u64 = 32;
 /// The most tests that a pointer remembers.
 const TESTS: usize = 3;
+/// Up to so many places that a pointer can mean are tested one by one.
+const PLACES: u32 = 16;
 
 type Targets = SmallVec<[BlockId; 2]>;
 
@@ -105,7 +109,8 @@ fn narrow(val: &mut Val, predicate: Predicate, other: &Val, bits: u32) {
     let lone = val.lone().is_some();
     let before = val.clone();
     val.pieces.retain(|piece| {
-        if piece.base != bound.base || !piece.is_number() && !lone {
+        let hidden = piece.has(flags::VEILED) || bound.has(flags::VEILED);
+        if piece.base != bound.base || !piece.is_number() && (!lone || hidden) {
             return true;
         }
         let range = piece.range.satisfying(
@@ -321,10 +326,11 @@ impl<'m> Analysis<'m> {
             .filter(|_| decided)
             .map(|reg| &mut flow.regs[reg].value)
         {
-            root.pieces.clear();
+            let trail = std::mem::take(root).trail;
             cases
                 .into_iter()
                 .for_each(|case| _ = root.join(&case.into(), size, Growth::Least));
+            root.trail = trail;
         }
         for (predicate, a, b) in comparison
             .into_iter()
@@ -364,12 +370,11 @@ impl<'m> Analysis<'m> {
             }
             return true;
         }
-        self.guard(frame, flow, probe, &pointer, test);
-        true
+        self.guard(frame, flow, probe, &pointer, test)
     }
 
-    /// Notes a test's outcome in the pointers that it went through, where there are variants to
-    /// tell apart and no one place to narrow.
+    /// Notes a test's outcome in the pointers that it went through, where there is no one place to
+    /// narrow. Tells whether any place that they can mean passes it.
     fn guard(
         &mut self,
         frame: &Frame<'m>,
@@ -377,32 +382,72 @@ impl<'m> Analysis<'m> {
         probe: &Probe<'m>,
         pointer: &Val,
         test: Test,
-    ) {
-        let mut useful = pointer.pointers().nth(1).is_some();
+    ) -> bool {
+        // For each object, the offsets that pass, and whether the test tells variants apart there.
+        let mut passing = Vec::new();
         for piece in pointer.pointers() {
-            useful |= self
-                .object(flow, piece.base)
-                .is_some_and(|object| object.bytes.is_varied());
+            let Some(object) = self.object(flow, piece.base) else {
+                continue;
+            };
+            let Some(span) = piece.span(test.size, object.size) else {
+                continue;
+            };
+            let passes = |span: Span| {
+                let val = object.bytes.read(span, &[]).scalar(0, test.size);
+                val.is_undefined() || test.admits(&val)
+            };
+            let (mut lo, mut hi) = (span.lo, span.hi);
+            if span.count() <= PLACES {
+                let mut offsets = span.offsets().filter(|&at| passes(Span::at(at, test.size)));
+                let Some(first) = offsets.next() else {
+                    continue;
+                };
+                (lo, hi) = (first, offsets.last().unwrap_or(first));
+            } else if !passes(span) {
+                continue;
+            }
+            let varied = object.bytes.has_variants()
+                || lo != hi && object.bytes.flat.cells().nth(3).is_some();
+            passing.push((
+                piece.base,
+                (span.count() <= PLACES).then_some((lo, hi)),
+                varied && test.numbers.len() <= 16,
+            ));
         }
-        if !useful || test.numbers.len() > 16 {
-            return;
+        if passing.is_empty() {
+            return pointer
+                .pointers()
+                .all(|piece| self.object(flow, piece.base).is_none());
         }
         let note = |val: &mut Val, delta: i64| {
             let Ok(delta) = i32::try_from(delta) else {
                 return;
             };
-            for piece in val.pieces.iter_mut().filter(|piece| !piece.is_number()) {
+            val.pieces.retain(|piece| {
+                let Some(&(_, offsets, varied)) =
+                    passing.iter().find(|place| place.0 == piece.base)
+                else {
+                    return piece.is_number();
+                };
+                if let Some((lo, hi)) = offsets {
+                    piece.confine(
+                        i64::from(lo) - i64::from(delta),
+                        i64::from(hi) - i64::from(delta),
+                    );
+                }
                 let known = piece
                     .guard
                     .iter()
                     .flat_map(|guard| guard.iter())
                     .filter(|known| known.delta != delta);
-                let tests = known.take(TESTS - 1).cloned().chain([Test {
+                let new = varied.then(|| Test {
                     delta,
                     ..test.clone()
-                }]);
-                piece.guard = Some(Rc::new(tests.collect()));
-            }
+                });
+                let tests: Vec<Test> = known.take(TESTS - 1).cloned().chain(new).collect();
+                piece.guard = (!tests.is_empty()).then(|| Rc::new(tests));
+                true
+            });
         };
         let holder = probe.holder.map(|holder| self.scalar(frame, flow, holder));
         for &(place, delta) in &probe.places {
@@ -433,5 +478,6 @@ impl<'m> Analysis<'m> {
                 true
             });
         }
+        true
     }
 }

@@ -211,10 +211,15 @@ impl<'m> Analysis<'m> {
         returns: u32,
         unwind: Unwind,
     ) -> Result<Exits> {
-        let args: SmallVec<[Value; 4]> = args
+        let mut args: SmallVec<[Value; 4]> = args
             .iter()
             .map(|arg| self.value(frame, &flow, arg))
             .collect();
+        // A length that was read as unknown bytes must not pass for a tag once it is a capacity.
+        if matches!(callee.kind, OperandKind::Function(id) if self.module.function(id).path.starts_with("<alloc::raw_vec::RawVecInner>::"))
+        {
+            args.iter_mut().for_each(|arg| arg.each_mut(Val::untag));
+        }
         let told = self.is_in_user_code();
         let pointers = args
             .iter()
@@ -380,7 +385,18 @@ impl<'m> Analysis<'m> {
             let outer = self.deadline;
             self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
             let known = self.outcome_of(&flow, id, &plan, args, unwind, nested);
-            if let Some(n) = *super::debug::COST && (self.steps - start > n || known.is_err()) { eprintln!("{:w$}{} {} {}", "", self.steps - start, if known.is_err() {"OVERRUN"} else {""}, &function.name[..function.name.len().min(150)], w = self.stack.len()); } // DEBUG
+            if let Some(n) = *super::debug::COST
+                && (self.steps - start > n || known.is_err())
+            {
+                eprintln!(
+                    "{:w$}{} {} {}",
+                    "",
+                    self.steps - start,
+                    if known.is_err() { "OVERRUN" } else { "" },
+                    &function.name[..function.name.len().min(150)],
+                    w = self.stack.len()
+                );
+            } // DEBUG
             if outer.is_none() {
                 self.deadline = None;
             }

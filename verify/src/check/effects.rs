@@ -152,9 +152,11 @@ impl Effects {
                     _ => {}
                 }
             }
-            let looks_up = |&id: &FuncId| body.origin != Origin::Std && module.function(id).path == "dlsym";
-self.missing.extend(callees(block).flatten().filter(looks_up));
-let shows_data = |id: FuncId| {
+            let looks_up =
+                |&id: &FuncId| body.origin != Origin::Std && module.function(id).path == "dlsym";
+            self.missing
+                .extend(callees(block).flatten().filter(looks_up));
+            let shows_data = |id: FuncId| {
                 let path = &module.function(id).path;
                 [
                     "core::result::unwrap_failed",

@@ -303,6 +303,7 @@ impl<'m> Analysis<'m> {
                     self.step(frame, &mut flow, inst, &mut |fork| {
                         forks.push((at + 1, fork))
                     });
+                    self.trace(frame, &flow, inst);
                     continue;
                 };
                 let pad = match block.terminator {
@@ -331,7 +332,7 @@ impl<'m> Analysis<'m> {
                     continue 'forks;
                 };
                 flow = resumed(normal);
-self.trace(frame, &flow, inst);
+                self.trace(frame, &flow, inst);
             }
             self.move_to(block.loc, u32::MAX - id.0);
             let Some((to, mut flow)) = self.terminate(frame, id, flow) else {

@@ -106,7 +106,8 @@ fn pointee(module: &Module, id: LayoutId, at: u64) -> Option<(LayoutId, bool)> {
 }
 
 /// Forgets what is at some places, and labels it.
-fn raise(object: &mut Object, span: Span, tests: &[Test], limits: &[Limit], taint: Taint) {
+fn raise(object: &mut Object, span: Span, tests: &[Test], limits: Option<&[Limit]>, taint: Taint) {
+    let (known, limits) = (limits.is_some(), limits.unwrap_or_default());
     let mut record = object.bytes.read(span, tests);
     let typed = |at: u32, size: u32| {
         limits
@@ -129,6 +130,8 @@ fn raise(object: &mut Object, span: Span, tests: &[Test], limits: &[Limit], tain
             numbers = Val::unknown(cell.size, Taint::NONE);
         } else if typed(cell.at, cell.size).any(|limit| limit.exhaustive) {
             numbers = Val::default();
+        } else if known {
+            cell.val.untag();
         }
         for &value in typed(cell.at, cell.size).flat_map(|limit| &limit.values) {
             numbers.add_case(Piece::number(value));
@@ -178,7 +181,9 @@ impl Analysis<'_> {
                         continue;
                     };
                     let tests = piece.guard.as_deref().map_or(&[][..], Vec::as_slice);
-                    let change = |object: &mut Object| raise(object, span, tests, &found, taint);
+                    let change = |object: &mut Object| {
+                        raise(object, span, tests, layout.map(|_| &found[..]), taint)
+                    };
                     match flow.object_mut(piece.base) {
                         Some(object) => {
                             change(object);

@@ -110,10 +110,15 @@ impl Analysis<'_> {
                 None => all = Some(record),
             }
         }
-        if all.as_ref().is_some_and(Record::is_undefined) && pointer.pointers().any(|piece| piece.guard.is_some()) {
+        if all.as_ref().is_some_and(Record::is_undefined)
+            && pointer.pointers().any(|piece| piece.guard.is_some())
+        {
             // No variant passes the tests any more, so it has been overwritten since.
             let mut unguarded = pointer.clone();
-            unguarded.pieces.iter_mut().for_each(|piece| piece.guard = None);
+            unguarded
+                .pieces
+                .iter_mut()
+                .for_each(|piece| piece.guard = None);
             return self.read(flow, &unguarded, size);
         }
         // What a label made unknown may be an address, though it has no object.

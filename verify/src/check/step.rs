@@ -373,6 +373,9 @@ impl<'m> Analysis<'m> {
                 self.doubt_code(what);
                 Val::unknown(width, Taint::NONE).into()
             }
+            (Op::Unknown, _) if matches!(inst.ty, Type::Int(..=64)) => {
+                Val::computed(Range::full(bits(inst.ty)), Taint::NONE).into()
+            }
             (Op::Unknown | Op::Call { .. }, _) => Val::unknown(width, Taint::NONE).into(),
         };
         frame.set(flow, inst.result, value);

@@ -43,6 +43,11 @@ fn pairwise(
     result
 }
 
+/// Where a labelled pointer points is unknown, though its object is not.
+fn is_veiled(a: &Piece, b: &Piece) -> bool {
+    a.has(flags::VEILED) || b.has(flags::VEILED)
+}
+
 fn computed(range: Range) -> Piece {
     Piece {
         flags: flags::COMPUTED,
@@ -106,6 +111,7 @@ pub fn binary(op: BinaryOp, a: &Val, b: &Val, bits: u32) -> Val {
                         .for_each(give);
                 }
             }
+            (false, false) if difference && x.base == y.base && is_veiled(x, y) => give(any),
             (false, false) if difference && x.base == y.base => {
                 give(computed(x.range.binary(op, y.range, bits)));
             }
@@ -227,6 +233,7 @@ pub fn compare(
         let outcome = match (x.is_number(), y.is_number()) {
             (true, true) if bits > 64 && x.range.hi.max(y.range.hi) >= 1 << 63 => None,
             (true, true) => x.range.compare(predicate, y.range, bits.min(64)),
+            (false, false) if is_veiled(x, y) => None,
             (false, false) if x.base == y.base => {
                 let outcome = x.range.compare(predicate, y.range, 64);
                 outcome.filter(|_| single(x.base) || !x.range.meets(y.range))
@@ -348,7 +355,9 @@ pub fn pure(op: &Pure, args: &[Val], bits: u32, size: u32) -> Value {
             1,
         ),
         // Against zero or more, the greater is not negative, whatever the other is.
-        Pure::Max { signed: true } if narrow && range(0).hi.min(range(1).hi) <= mask(bits - 1) => Range::full(bits - 1),
+        Pure::Max { signed: true } if narrow && range(0).hi.min(range(1).hi) <= mask(bits - 1) => {
+            Range::full(bits - 1)
+        }
         Pure::ThreeWay { signed } if narrow => {
             let less = if signed {
                 Predicate::Slt

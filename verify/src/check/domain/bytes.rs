@@ -101,7 +101,9 @@ impl Bytes {
         self.flat.cells().chain(folded).map(|cell| &cell.val)
     }
 
-    pub fn records(&self) -> impl Iterator<Item = &Record> { self.arrays.iter().map(|a| &a.element) }
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.arrays.iter().map(|a| &a.element)
+    }
 
     pub fn vals_mut(&mut self) -> impl Iterator<Item = &mut Val> {
         let folded = self
@@ -124,11 +126,8 @@ impl Bytes {
         self.arrays_in(span.lo, span.end()).next().is_none()
     }
 
-    /// Whether reading it in several places may give several variants.
-    pub fn is_varied(&self) -> bool {
-        self.flat.has_variants()
-            || self.arrays.iter().any(|array| array.element.has_variants())
-            || self.flat.cells().nth(3).is_some()
+    pub fn has_variants(&self) -> bool {
+        self.flat.has_variants() || self.arrays.iter().any(|array| array.element.has_variants())
     }
 
     /// The stride of an array that a span reaches into.

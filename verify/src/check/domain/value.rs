@@ -227,6 +227,15 @@ impl Piece {
         self.range = Range::new(stored(lo), stored(hi), stride);
     }
 
+    /// Keeps a pointer to its offsets between two.
+    pub fn confine(&mut self, lo: i64, hi: i64) {
+        let within = self.range.within(
+            ORIGIN.wrapping_add_signed(lo),
+            ORIGIN.wrapping_add_signed(hi),
+        );
+        self.range = within.unwrap_or(self.range);
+    }
+
     /// The same pointer, to any offset.
     pub fn anywhere(&self) -> Self {
         let range = Range::new(ORIGIN - FAR as u64, ORIGIN + FAR as u64, 1);
@@ -351,6 +360,16 @@ impl Val {
         Self {
             trail: taint.trail,
             ..piece.into()
+        }
+    }
+
+    /// Says that unknown bytes are a number, and so no tag.
+    pub fn untag(&mut self) {
+        if self.pieces.iter().any(|piece| {
+            piece.is_number() && piece.range.lo < NICHE.lo && piece.range.hi > NICHE.hi
+        }) {
+            self.pieces
+                .retain(|piece| !piece.is_number() || piece.range != NICHE);
         }
     }
 

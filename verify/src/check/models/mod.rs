@@ -37,7 +37,10 @@ pub enum Model {
     /// Makes room in a `RawVec`.
     Grow,
     /// The lesser or the greater of two integers, which std finds by way of references.
-    Extreme { greater: bool, signed: bool },
+    Extreme {
+        greater: bool,
+        signed: bool,
+    },
     /// Exchanges two runs of bytes.
     Swap,
 }
@@ -57,7 +60,7 @@ impl Model {
                 Self::Rethrow
             }
             "dlsym" => Self::Lookup,
-"__rust_try" => Self::Try,
+            "__rust_try" => Self::Try,
             "std::panicking::catch_unwind::cleanup" | "std::panicking::try::cleanup" => {
                 Self::Payload
             }
@@ -68,16 +71,26 @@ impl Model {
             | "<alloc::raw_vec::RawVecInner>::reserve::do_reserve_and_handle" => Self::Grow,
             "core::ptr::swap_nonoverlapping_bytes" => Self::Swap,
             path if function.no_return => Self::Panic(Panic::named(path)?),
-            path => return format::leaf(path).map(Self::Format).or_else(|| extreme(function)),
+            path => {
+                return format::leaf(path)
+                    .map(Self::Format)
+                    .or_else(|| extreme(function));
+            }
         })
     }
 }
 
 fn extreme(function: &Function) -> Option<Model> {
-    let (ty, which) = function.name.strip_prefix('<')?.split_once(" as core::cmp::Ord>::")?;
+    let (ty, which) = function
+        .name
+        .strip_prefix('<')?
+        .split_once(" as core::cmp::Ord>::")?;
     let width = ty.strip_prefix(['u', 'i'])?;
     let known = ["8", "16", "32", "64", "size"].contains(&width) && ["min", "max"].contains(&which);
-    known.then(|| Model::Extreme { greater: which == "max", signed: ty.starts_with('i') })
+    known.then(|| Model::Extreme {
+        greater: which == "max",
+        signed: ty.starts_with('i'),
+    })
 }
 
 /// Objects and functions that are no part of the program.
@@ -113,7 +126,10 @@ impl Special {
     const ALL: [Self; 15] = {
         use Special::*;
         [
-            Text, Foreign, Message, Caller,
+            Text,
+            Foreign,
+            Message,
+            Caller,
             Outside,
             Position,
             Hooks,
@@ -230,15 +246,28 @@ impl Analysis<'_> {
             Model::Format(size) => return self.format(flow, size, &args, unwind),
             Model::Inert => Val::unknown(returns, Taint::NONE).into(),
             Model::Lookup => {
-    if self.stack.last().is_some_and(|top| top.origin != Origin::Std) { self.doubt_external(id); }
-    Val::exact(0).into()
-}
-Model::Extreme { greater, signed } => {
-    let op = if greater { Pure::Max { signed } } else { Pure::Min { signed } };
-    let operands: Vec<Val> = values.iter().map(|value| value.clone().into_scalar(returns)).collect();
-    arithmetic::pure(&op, &operands, 8 * returns, returns)
-}
-Model::Payload => panic::payload(&args[0]),
+                if self
+                    .stack
+                    .last()
+                    .is_some_and(|top| top.origin != Origin::Std)
+                {
+                    self.doubt_external(id);
+                }
+                Val::exact(0).into()
+            }
+            Model::Extreme { greater, signed } => {
+                let op = if greater {
+                    Pure::Max { signed }
+                } else {
+                    Pure::Min { signed }
+                };
+                let operands: Vec<Val> = values
+                    .iter()
+                    .map(|value| value.clone().into_scalar(returns))
+                    .collect();
+                arithmetic::pure(&op, &operands, 8 * returns, returns)
+            }
+            Model::Payload => panic::payload(&args[0]),
             Model::Calm => self.calm(&flow).into(),
             Model::TakeHook => self.take_hook(&mut flow),
             Model::SetHook => {
