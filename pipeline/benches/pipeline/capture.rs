@@ -81,6 +81,7 @@ pub fn run() -> Outcome {
             ("tcprewrite", &theirs),
             ("a plain copy of the file", &copy),
         ];
+        let mut best = [Duration::MAX; 3];
         for _ in 0..4 {
             for ((_, case), best) in cases.iter().zip(&mut best) {
                 let start = Instant::now();
