@@ -5,15 +5,15 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Error, Expr, Item, Signature, parse_quote_spanned};
 
-pub(crate) fn expand(args: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+pub(crate) fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
     let Ok(mut parsed) = syn::parse2::<Item>(item.clone()) else {
-        return Ok(refuse(item, Error::new(Span::call_site(), MISPLACED)));
+        return refuse(item, Error::new(Span::call_site(), MISPLACED));
     };
     if let Err(error) = check(args, &parsed) {
-        return Ok(refuse(item, error));
+        return refuse(item, error);
     }
     SafePoints.visit_item_mut(&mut parsed);
-    Ok(parsed.into_token_stream())
+    parsed.into_token_stream()
 }
 
 const MISPLACED: &str =
@@ -63,6 +63,14 @@ fn prepend(block: &mut Block) {
     block.stmts.insert(0, safe_point);
 }
 
+fn implements_drop(block: &syn::ItemImpl) -> bool {
+    let name = block
+        .trait_
+        .as_ref()
+        .and_then(|(path, _)| path.segments.last());
+    name.is_some_and(|name| name.ident == "Drop")
+}
+
 struct SafePoints;
 
 impl SafePoints {
@@ -78,6 +86,8 @@ impl VisitMut for SafePoints {
     fn visit_item_mut(&mut self, item: &mut Item) {
         match item {
             Item::Fn(function) => self.function(&function.sig, &mut function.block),
+            // A safe point at its entry would skip the destructor.
+            Item::Impl(block) if implements_drop(block) => {}
             Item::Impl(_) | Item::Trait(_) | Item::Mod(_) => visit_mut::visit_item_mut(self, item),
             _ => {}
         }
@@ -114,4 +124,27 @@ impl VisitMut for SafePoints {
     // Expressions in these are constants.
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use quote::quote;
+
+    #[test]
+    fn a_misuse_keeps_the_item_and_says_what_to_do() {
+        let misuses = [
+            (quote!(), quote! { const fn f() {} }, "remove `const`"),
+            (quote!(), quote! { extern "C" fn f() {} }, "C-unwind"),
+            (quote!(), quote! { struct S; }, "goes on a function"),
+            (quote!(), quote! { fn f(); }, "with a body"),
+            (quote!(often), quote! { fn f() {} }, "no arguments"),
+        ];
+        for (args, item, advice) in misuses {
+            let output = super::expand(args, item.clone()).to_string();
+            assert!(
+                output.starts_with(&item.to_string()) && output.contains(advice),
+                "{output}"
+            );
+        }
+    }
 }

@@ -55,12 +55,25 @@ fn median(sample: impl FnMut() -> Duration) -> f64 {
     samples[samples.len() / 2].as_secs_f64() * 1e6
 }
 
+#[sfi::interface]
+trait Null {
+    fn call(&mut self);
+}
+
+impl Null for () {
+    fn call(&mut self) {}
+}
+
 fn calls() {
+    let domain = sfi::Domain::new();
+    let object = domain.execute(|| sfi::RRef::new(())).unwrap();
+    domain.set_deadline(Some(SECOND));
     let times = Comparison::new("One call, in a run of calls", 1)
         .case(SPAWN, spawn_and_join)
         .case("within", || {
             black_box(within(SECOND, || black_box(1))).unwrap();
         })
+        .case("domain with a deadline", || object.call().unwrap())
         .case("launch", || drop(launch(|| black_box(1), SECOND)))
         .self_timed("resume", |calls| {
             let (mut call, start) = (pausing(), Instant::now());
@@ -76,6 +89,7 @@ fn calls() {
         .run();
     for (case, target) in [
         ("within", 0.02),
+        ("domain with a deadline", 0.02),
         ("launch", 0.3),
         ("resume", 0.3),
         ("cancel", 0.5),

@@ -15,8 +15,8 @@ const OBJECT: &str = "RemoteObject";
 /// Rewrites a piece of the interface for the remote trait, in which `Self` is an rref. The remote
 /// trait repeats the associated types that it needs.
 #[derive(Default)]
-pub(super) struct Mirror {
-    pub(super) types: Vec<Ident>,
+pub(crate) struct Mirror {
+    pub(crate) types: Vec<Ident>,
     pub(super) names_object: bool,
 }
 

@@ -63,6 +63,12 @@ mod whole {
 
     pub extern "C" fn foreign() {}
 
+    pub struct Guard;
+
+    impl Drop for Guard {
+        fn drop(&mut self) {}
+    }
+
     pub trait Steps {
         fn required(&self);
         fn provided(&self) {
@@ -85,9 +91,10 @@ mod whole {
 }
 
 #[test]
-fn a_module_is_covered_except_where_unwinding_is_impossible() {
+fn a_module_is_covered_except_where_unwinding_is_wrong() {
     assert_eq!(safe_points(|| whole::Steps::provided(&())), 2);
     assert_eq!(safe_points(|| whole::foreign()), 0);
+    assert_eq!(safe_points(|| drop(whole::Guard)), 0);
     assert_eq!(safe_points(|| assert_eq!(whole::triangle(3), 6)), 0);
 }
 

@@ -4,6 +4,7 @@
 //! and a call that must finish has an hour.
 
 mod attribute;
+mod domains;
 mod future;
 mod launch;
 mod third_party;
