@@ -13,13 +13,14 @@ fn levels_compartments_sources_channels_and_bounds() {
         compartments = ["payroll"]
         pure = ["checksum"]
         sources = { "vendor::read_key" = "secret", "vendor::Request::body" = "untrusted" }
-        channels = { "vendor::upload" = "internal", "vendor::run" = "trusted" }
+        channels = { "vendor::upload" = "internal", "vendor::store" = "internal", "vendor::run" = "trusted" }
         bounds = { stderr = "internal" }"#;
     let vendor = "
         pub use hidden::*;
         mod hidden {
             pub fn read_key() -> String { std::env::args().collect() }
             pub fn upload(text: &str) { println!(\"{text}\"); }
+            pub fn store(_text: &str) {}
             pub fn run(_number: usize) {}
             pub struct Request;
             impl Request { pub fn body(&self) -> usize { 1 } }
@@ -48,7 +49,7 @@ fn levels_compartments_sources_channels_and_bounds() {
             vault(plan);
             vault(salary); // leak
             vendor::upload(&plan.to_string());
-            vendor::upload(&vendor::read_key()); // leak
+            vendor::store(&vendor::read_key()); // leak
             vendor::run(vendor::Request.body()); // leak
             vendor::run(ifc::endorse!(vendor::Request.body()));
             println!("{}", checksum(3));

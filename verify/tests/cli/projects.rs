@@ -45,7 +45,7 @@ fn an_edit_is_seen_by_the_next_run() {
 fn the_code_that_is_checked_is_the_code_that_ships() {
     let package = Package::new(
         "with spaces",
-        "[features]\nverbose = []\n[profile.release]\nlto = true\npanic = \"abort\"",
+        "[features]\nverbose = []\n[profile.dev]\nlto = true\npanic = \"abort\"",
     );
     let script = r#"fn main() { if std::env::var("SCRIPTED").is_ok() { println!("cargo::rustc-cfg=scripted") } println!("cargo::rerun-if-env-changed=SCRIPTED") }"#;
     let condition =
@@ -78,7 +78,8 @@ fn the_code_that_is_checked_is_the_code_that_ships() {
         ),
         1
     );
-    assert_eq!(check(("UNUSED", ""), &["--release"]), 1);
+    let optimised = ["opt-level=3", "debug-assertions=false"].map(|setting| format!("--config=profile.dev.package.with-spaces.{setting}"));
+    assert_eq!(check(("UNUSED", ""), &[&optimised[0], &optimised[1]]), 1);
 }
 
 #[test]
