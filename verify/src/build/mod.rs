@@ -110,10 +110,11 @@ impl Workspace {
             .target_dir
             .clone()
             .unwrap_or_else(|| metadata.target_directory.clone().into());
-        let directory = std::path::absolute(target)?
-            .join("ifc")
-            .join(models::stamp(&toolchain));
-        Ok(Self {
+        let directory = target.join("ifc").join(models::stamp(&toolchain));
+        // Paths under it are compared with those that rustc records.
+        let created = std::fs::create_dir_all(&directory).and_then(|()| directory.canonicalize());
+        let directory = created.with_context(|| format!("cannot create {}", directory.display()))?;
+Ok(Self {
             metadata,
             toolchain,
             directory,
