@@ -484,7 +484,7 @@ impl<'m> Analysis<'m> {
         }
         if !frame.slots.is_empty() {
             let heap = &flow.heap;
-            let gone = |obj: Obj| heap[obj.index()].is_none() && frame.slots.contains(&obj);
+            let gone = |obj: Obj| heap.get(obj.index()).is_none_or(Option::is_none) && frame.slots.contains(&obj);
             flow.written.retain(|write| !gone(write.obj));
             flow.moved.retain(|moved| !gone(moved.0));
         }
