@@ -139,6 +139,9 @@ fn raise(object: &mut Object, span: Span, tests: &[Test], limits: Option<&[Limit
         }
         cell.val.veil(numbers, taint);
     }
+    if object.stack && span.size == object.size {
+        object.declared.add(taint);
+    }
     if span.is_exact() && !object.many {
         object.bytes.paste(span.lo, span.size, &record.into());
     } else {
@@ -148,6 +151,32 @@ fn raise(object: &mut Object, span: Span, tests: &[Test], limits: Option<&[Limit
         if record.has_variants() {
             object.bytes.stain(span, taint);
         }
+    }
+}
+
+/// The label that a variable gives to the values that are put in it. Constants take none.
+pub fn declared<'a>(flow: &Flow, variable: &Object, new: impl Iterator<Item = &'a Val>) -> Taint {
+    if !variable.declared.is_some() {
+        return Taint::NONE;
+    }
+    let new: Vec<&Val> = new.collect();
+    let owned = flow.reach(
+        new.iter()
+            .flat_map(|val| val.pointers())
+            .map(|piece| piece.base),
+    );
+    let owned = owned
+        .iter()
+        .filter_map(|&obj| flow.object(obj))
+        .flat_map(|object| object.bytes.vals());
+    let constant = new
+        .into_iter()
+        .chain(owned)
+        .all(|val| val.lone().is_some_and(Piece::is_exact));
+    if constant {
+        Taint::NONE
+    } else {
+        variable.declared
     }
 }
 

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::Analysis;
 use super::domain::{
     Bytes, Depth, END, Growth, Kind, Obj, Objs, Piece, Range, Record, Span, Taint, Test, Val,
     arithmetic, flags, gcd,
 };
 use super::state::{Age, Flow, Name, Object, Sharing};
+use super::{Analysis, marks};
 
 /// A constant that is read in more places than this, and has no pointers, is taken as unknown.
 const TABLE_READS: u32 = 64;
@@ -173,6 +173,13 @@ impl Analysis<'_> {
         if address.is_some() {
             new.stain(Span::ALL, address);
         }
+        let declared = flow
+            .object(piece.base)
+            .map(|object| marks::declared(flow, object, new.vals()));
+        if let Some(declared) = declared.filter(|taint| taint.is_some()) {
+            new.vals_mut()
+                .for_each(|val| val.veil(Val::default(), declared));
+        }
         if let Some(object) = flow.object_mut(piece.base) {
             object.released = object.released && new.vals().all(|val| val.label() == 0);
             object.bytes.paste(at, size, &new);
@@ -214,7 +221,13 @@ impl Analysis<'_> {
             if !piece.base.is_local() && !shared(self, piece) {
                 continue;
             }
-            let Some(limit) = self.object(flow, piece.base).map(|object| object.size) else {
+            let sized = |object: Rc<Object>| {
+                (
+                    object.size,
+                    marks::declared(flow, &object, new.cells().map(|cell| &cell.val)),
+                )
+            };
+            let Some((limit, declared)) = self.object(flow, piece.base).map(sized) else {
                 continue;
             };
             let Some(span) = piece.span(size, limit) else {
@@ -237,7 +250,9 @@ impl Analysis<'_> {
                 }
             }
             self.steps += 8;
-            let address = address_taint(flow, &pointer, piece).join(whether);
+            let address = address_taint(flow, &pointer, piece)
+                .join(whether)
+                .join(declared);
             if let Some(object) = flow.object_mut(piece.base) {
                 object.bytes.blot(span, &new, &tests, limit, Growth::Least);
                 if address.is_some() {

@@ -191,6 +191,16 @@ impl<'m> Analysis<'m> {
                     self.scalar(frame, flow, address),
                     self.stored(frame, flow, value),
                 );
+                let untraced = address.pointers().next().is_none() && address.label() == 0;
+                if untraced
+                    && address
+                        .pieces
+                        .iter()
+                        .any(|piece| piece.range.steps() > u32::MAX.into())
+                    && self.is_in_user_code()
+                {
+                    self.doubt_code("a write through an address that was made from a number");
+                }
                 return self.write(flow, &address, size(value.ty), record.into());
             }
             (

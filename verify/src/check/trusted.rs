@@ -17,7 +17,12 @@ const PURE_CRATES: [&str; 9] = [
 ];
 
 /// The functions of std that report their caller's bad range as if it were their own.
-const RANGE_TAKERS: [&str; 8] = [
+const RANGE_TAKERS: [&str; 13] = [
+    "split_at",
+    "split_at_mut",
+    "select_nth_unstable",
+    "select_nth_unstable_by",
+    "select_nth_unstable_by_key",
     "drain",
     "splice",
     "replace_range",

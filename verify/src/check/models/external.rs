@@ -215,6 +215,12 @@ impl Analysis<'_> {
                 };
                 result.add_case(self.allocate(flow, position, 1).pieces.remove(0));
             }
+            // A copy of a descriptor shares its position.
+            Returns::Number if name == "dup" || name.starts_with("fcntl") => {
+                args[0]
+                    .pointers()
+                    .for_each(|piece| result.add_case(piece.clone()));
+            }
             Returns::Number => {}
             Returns::Foreign => {
                 result = Val::exact(0);

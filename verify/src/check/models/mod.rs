@@ -326,8 +326,9 @@ impl Analysis<'_> {
                 self.emit(ChannelId::PANIC, message, self.pc(&flow));
             }
             Special::TypeId if returns == 0 => {
-                self.store(&mut flow, &args[0], 0, Val::unknown(16, Taint::NONE), 16)
+                self.store(&mut flow, &args[0], 0, Val::unknown(16, args.taint()), 16)
             }
+            Special::TypeId => result = Val::unknown(returns, args.taint()),
             Special::Caller => {
                 let shown = args.0.iter().fold(self.pc(&flow), |taint, arg| {
                     taint.join(self.deep_taint(&flow, arg))

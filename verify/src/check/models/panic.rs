@@ -117,9 +117,10 @@ impl Analysis<'_> {
                 .iter()
                 .rev()
                 .take_while(|frame| frame.origin == Origin::Std);
-            let ranged = entered
-                .take(6)
-                .position(|frame| trusted::takes_range(&self.module.function(frame.function).path));
+            let ranged = entered.take(6).enumerate().filter(|(_, frame)| {
+                trusted::takes_range(&self.module.function(frame.function).path)
+            });
+            let ranged = ranged.last().map(|(depth, _)| depth);
             if let Some(caller) = ranged.and_then(|depth| self.stack.iter().rev().nth(depth + 1)) {
                 (blame, self.placed) = (caller.origin, self.placed || args.taint().is_some());
             }
@@ -205,7 +206,9 @@ impl Analysis<'_> {
         let cause = self.pc(&flow);
         let mut flow = self.unwound(flow, cause, unwind);
         if flow.default_hook {
-            self.emit(ChannelId::PANIC, message, self.pc(&flow));
+            // A secret may have decided whether another hook took its place.
+            let replaced = self.recall(&flow, Special::Hooks);
+            self.emit(ChannelId::PANIC, message, self.pc(&flow).join(replaced));
         }
         let mut text = Special::Message.pointer();
         text.stain(message, Depth::Full);
@@ -249,6 +252,7 @@ impl Analysis<'_> {
             called?;
         }
         text.join(&Special::PayloadVtable.pointer(), 8, Growth::Least);
+        text.stain(cause, Depth::Full);
         flow = flow.giving(text, 8);
         Ok(Exits {
             unwind: Some(flow).filter(|_| unwind != Unwind::Ignored),

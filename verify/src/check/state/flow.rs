@@ -16,6 +16,8 @@ pub struct Object {
     pub many: bool,
     /// Whether it was declassified, and nothing labelled has been written to it since.
     pub released: bool,
+    /// The label of the variable that it is, which all but constants take on as they are put in it.
+    pub declared: Taint,
 }
 
 impl Object {
@@ -26,6 +28,7 @@ impl Object {
             stack,
             many: false,
             released: false,
+            declared: Taint::NONE,
         }
     }
 

@@ -85,6 +85,7 @@ impl Object {
             empty(own)
         };
         own.many |= other.many;
+        own.declared.add(other.declared);
         if own.size != other.size {
             own.size = crate::check::domain::END;
         }
