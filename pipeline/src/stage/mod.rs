@@ -171,7 +171,7 @@ impl<B: Packets> Stage<B> {
         mailbox: Rc<Mailbox<B>>,
         build: impl Fn() -> P + 'static,
     ) -> Result<Self, Error> {
-        let domain = Domain::named(name.to_owned());
+        let domain = Domain::named(name);
         let object = domain
             .execute(AssertUnwindSafe(|| RRef::with_recovery(build)))?
             .into_dyn();

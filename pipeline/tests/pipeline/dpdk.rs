@@ -29,7 +29,7 @@ fn the_pool_is_full_again_after_100_000_panics() {
     thread_local!(static STEPS: Cell<u64> = const { Cell::new(0) });
     fn step() -> u64 {
         STEPS.set(STEPS.get() + 1);
-        assert!(STEPS.get() % 7 != 0 && STEPS.get() % 11 != 0);
+        assert!(!STEPS.get().is_multiple_of(7) && !STEPS.get().is_multiple_of(11));
         STEPS.get()
     }
     let port = open("net_null0");
@@ -37,7 +37,7 @@ fn the_pool_is_full_again_after_100_000_panics() {
         let mut groups = chain
             .transform(|_| _ = step())
             .group_by(2, |_| step() as usize % 2);
-        merge([0, 1].map(|group| groups.get_group(group).unwrap().filter(|_| step() % 3 != 0)))
+        merge([0, 1].map(|group| groups.get_group(group).unwrap().filter(|_| !step().is_multiple_of(3))))
     });
     let mut pipeline = receive(port.clone())
         .isolate(macswap())
