@@ -33,6 +33,14 @@ pub fn build(options: &Options, fuse: &Fuse) -> Result<Vec<Stage>, Box<dyn std::
         Some(path) => Routes::load(path)?,
         None => DEFAULT_ROUTES.parse()?,
     };
+    for (option, file, name) in [
+        ("--rules", &options.rules, Name::Firewall),
+        ("--routes", &options.routes, Name::Router),
+    ] {
+        if file.is_some() && !options.chain.contains(&name) {
+            eprintln!("warning: nothing in --chain uses {option}");
+        }
+    }
     let faulty = options
         .chain
         .iter()

@@ -1,6 +1,7 @@
 //! What became of the packets.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::headers::Unhandled;
@@ -47,6 +48,8 @@ pub struct StageReport {
     pub recoveries: u64,
     /// The total time from its faults being caught to its being ready again.
     pub recovery_time: Duration,
+    /// The latest fault, with its message and its place in the source.
+    pub last_fault: Option<Arc<sfi::Fault>>,
 }
 
 /// Unhandled packets, by reason.
@@ -135,6 +138,9 @@ impl fmt::Display for Report {
             if unhandled.total() > 0 {
                 writeln!(f, "unhandled by {name}: {unhandled}")?;
             }
+        }
+        for fault in self.stages.iter().flat_map(|stage| &stage.last_fault) {
+            writeln!(f, "last fault: {fault}")?;
         }
         let Self {
             received,

@@ -43,7 +43,7 @@ pub fn fill(bytes: &mut [u8], checksum_at: usize, pseudo_header: u64) {
     set_word(bytes, checksum_at, !fold(sum(bytes) + pseudo_header));
 }
 
-/// In UDP zero means "no checksum", so a computed zero is sent as its other form.
+/// Writes a checksum of zero in its other form. In UDP, zero means that there is none.
 #[inline]
 pub fn avoid_zero(bytes: &mut [u8], checksum_at: usize) {
     if word(bytes, checksum_at) == 0 {

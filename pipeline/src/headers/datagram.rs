@@ -145,7 +145,9 @@ impl Datagram {
         }
         checksum::replace(segment, port_at, &new.port().to_be_bytes(), checksum_at);
         if protocol == ICMP {
-            return Ok(()); // Its checksum does not cover the addresses.
+            // Its checksum leaves out the addresses, so it can be over zeroes only: then 0xffff is right.
+            checksum::avoid_zero(segment, checksum_at);
+            return Ok(());
         }
         // A sender that leaves the checksum to its card fills in the pseudo-header's sum, with or
         // without the length, or zero. Any other wrong checksum stays wrong, to be noticed.

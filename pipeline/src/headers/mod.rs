@@ -55,6 +55,31 @@ pub(crate) const TCP: u8 = 6;
 pub(crate) const UDP: u8 = 17;
 
 /// The fixed part of a header. It is plain bytes with an alignment of one.
+///
+/// ```
+/// use pipeline::headers::{Flow, Header, Ipv4Header, Position, Protocol, Unhandled};
+///
+/// #[derive(Clone, Copy)]
+/// #[repr(transparent)]
+/// struct Icmp([u8; 8]);
+/// // SAFETY: any eight bytes are a value. bytemuck can also derive these.
+/// unsafe impl bytemuck::Zeroable for Icmp {}
+/// unsafe impl bytemuck::Pod for Icmp {}
+///
+/// impl Header for Icmp {
+///     fn locate(frame: &[u8], below: Position) -> Result<Position, Unhandled> {
+///         match below.next {
+///             Protocol::Ip(1) => below.followed_by(frame, 8, Protocol::Opaque),
+///             _ => Err(Unhandled::Transport),
+///         }
+///     }
+/// }
+///
+/// let ping = Flow::new(1, "10.0.0.1:0".parse()?, "10.0.0.2:0".parse()?).frame(&[8; 8]);
+/// let icmp = pipeline::Pool::new().packet(&ping).parse::<Ipv4Header>()?.parse::<Icmp>()?;
+/// assert_eq!(icmp.header().0[0], 8);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Header: bytemuck::Pod {
     /// Finds this header in `frame`, in the payload of the header at `below`.
     ///

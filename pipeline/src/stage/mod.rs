@@ -238,6 +238,7 @@ impl<B: Packets> Stage<B> {
             faults: stats.faults,
             recoveries: stats.recoveries,
             recovery_time: stats.time_down,
+            last_fault: self.domain.faults().pop(),
         }
     }
 }

@@ -37,16 +37,22 @@ fn the_pool_is_full_again_after_100_000_panics() {
         let mut groups = chain
             .transform(|_| _ = step())
             .group_by(2, |_| step() as usize % 2);
-        merge([0, 1].map(|group| groups.get_group(group).unwrap().filter(|_| !step().is_multiple_of(3))))
+        merge([0, 1].map(|group| {
+            groups
+                .get_group(group)
+                .unwrap()
+                .filter(|_| !step().is_multiple_of(3))
+        }))
     });
+    let faulty = faulty.unwrap();
+    let domain = faulty.domain().clone();
     let mut pipeline = receive(port.clone())
         .isolate(macswap())
-        .isolate(faulty.unwrap())
+        .isolate(faulty)
         .send(port.clone());
-    while pipeline.report().faults() < 100_000 {
-        pipeline.poll();
-    }
-    let report = pipeline.report();
+    let report = pipeline
+        .run_until(|| domain.stats().faults >= 100_000)
+        .unwrap();
     assert!(
         report.sent > 0 && report.filtered > 0 && report.lost == report.faults(),
         "{report}"

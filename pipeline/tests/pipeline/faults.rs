@@ -233,8 +233,12 @@ fn what_operators_captured_is_built_afresh() {
             !blocked.contains(&number(packet))
         })
     });
-    let (packets, _) = drain(numbered(&Pool::new(), 9).isolate(stage.unwrap()));
+    let (packets, report) = drain(numbered(&Pool::new(), 9).isolate(stage.unwrap()));
     assert_eq!(numbers(&packets), [0, 1, 2, 4, 5, 6, 8]);
+    assert!(
+        report.to_string().contains("with an empty list"),
+        "{report}"
+    );
 }
 
 #[test]

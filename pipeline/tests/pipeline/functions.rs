@@ -233,13 +233,13 @@ fn nat_translates_both_ways_with_right_checksums() {
 #[test]
 fn nat_translates_pings() {
     let echo = |kind: u8, id: [u8; 2], source: [u8; 4], destination: [u8; 4]| {
-        let checksum = (!ones_complement_sum(&[kind, 0, id[0], id[1], 0, 1])).to_be_bytes();
+        let checksum = (!ones_complement_sum(&[kind, 0, id[0], id[1], 0, 0])).to_be_bytes();
         Flow::new(1, (source, 0).into(), (destination, 0).into())
-            .frame(&[[kind, 0], checksum, id, [0, 1]].concat())
+            .frame(&[[kind, 0], checksum, id, [0, 0]].concat())
     };
     let (mut nat, inside, public, server) =
         (nat(), [10, 0, 0, 1], [203, 0, 113, 1], [192, 0, 2, 1]);
-    let mut request = Pool::new().packet(&echo(8, [0, 7], inside, server));
+    let mut request = Pool::new().packet(&echo(8, [0, 0], inside, server));
     assert_eq!(
         (nat.process(&mut request), request.bytes()),
         (PASS, &echo(8, [4, 0], public, server)[..])
@@ -247,7 +247,7 @@ fn nat_translates_pings() {
     let mut reply = Pool::new().packet(&echo(0, [4, 0], server, public));
     assert_eq!(
         (nat.process(&mut reply), reply.bytes()),
-        (PASS, &echo(0, [0, 7], server, inside)[..])
+        (PASS, &echo(0, [0, 0], server, inside)[..])
     );
 }
 
