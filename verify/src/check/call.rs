@@ -9,7 +9,7 @@ use super::frame::Frame;
 use super::models::{Model, Special};
 use super::plan::{Plan, Stage};
 use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
-use super::{Analysis, Overrun, PATIENCE, Result};
+use super::{Analysis, Overrun, PATIENCE, Result, trusted};
 use crate::ir::{BlockId, FuncId, LocId, Op, Operand, OperandKind, Origin};
 use crate::verdict::StepKind;
 
@@ -18,6 +18,16 @@ use crate::verdict::StepKind;
 const INLINED: (usize, u64) = (80, 400);
 /// How many budgets a call into std gets. Its generic code is what users' data structures are made of.
 const STD_SHARE: u64 = 4;
+
+/// What fraction of a budget a call gets whose arguments come from a summary.
+const MIXED_SHARE: u64 = 16;
+
+/// Whether some arguments point straight to what a summary has written.
+fn is_mixed(flow: &Flow, args: &[Value]) -> bool {
+    let pointers = || args.iter().flat_map(Value::vals).flat_map(Val::pointers);
+    let inner = pointers().filter_map(|piece| flow.object(piece.base)).flat_map(|object| object.bytes.vals());
+    pointers().chain(inner.flat_map(Val::pointers)).any(|piece| piece.base.kind() == Kind::Code)
+}
 
 /// What becomes of a panic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -358,7 +368,8 @@ impl<'m> Analysis<'m> {
         let origin = plan.body.origin;
         let share = match origin {
             Origin::User => None,
-            Origin::Dependency => Some(self.budget),
+            Origin::Dependency if trusted::reads_only(&function.path).is_some() => Some(0),
+Origin::Dependency => Some(self.budget),
             Origin::Std => Some(self.budget.saturating_mul(STD_SHARE)),
         };
         // The way from the entry to the user's own code is never summarised.
@@ -381,9 +392,12 @@ impl<'m> Analysis<'m> {
             plan.cost.set(plan.cost.get().max(self.steps - start));
             return exits;
         }
-        if share != Some(0) && !self.heavy.contains(&id) && self.steps < PATIENCE {
+        let mixed = share.is_some() && origin == Origin::Dependency && is_mixed(&flow, args);
+if share != Some(0) && !self.heavy.contains(&(id, mixed)) && self.steps < PATIENCE {
             let outer = self.deadline;
-            self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
+            // Little is to be learnt by following code through memory that a summary has mixed.
+let share = share.map(|share| if mixed { share / MIXED_SHARE } else { share });
+self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
             let known = self.outcome_of(&flow, id, &plan, args, unwind, nested);
             if let Some(n) = *super::debug::COST
                 && (self.steps - start > n || known.is_err())
@@ -403,7 +417,7 @@ impl<'m> Analysis<'m> {
             match known {
                 Ok(known) => return Ok(self.apply(flow, id, &known, unwind)),
                 Err(Overrun) if outer.is_some() => return Err(Overrun),
-                Err(Overrun) => _ = self.heavy.insert(id),
+                Err(Overrun) => _ = self.heavy.insert((id, mixed)),
             }
         }
         self.summarise(

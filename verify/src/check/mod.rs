@@ -42,9 +42,9 @@ use models::Special;
 use state::{Flow, Name, Object, Path, Space, Store};
 
 /// The steps that one call into a dependency may take, unless the options say otherwise.
-const BUDGET: u64 = 1_500_000;
+const BUDGET: u64 = 400_000;
 /// After so many steps in all, every call that is not yet known is summarised.
-const PATIENCE: u64 = 150_000_000;
+const PATIENCE: u64 = 40_000_000;
 
 /// The options of `cargo ifc check` that the analysis reads.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -83,8 +83,8 @@ struct Analysis<'m> {
     budget: u64,
     /// The step at which the library call being analysed is given up.
     deadline: Option<u64>,
-    /// The functions that have overrun.
-    heavy: FxHashSet<FuncId>,
+    /// The functions that have overrun, and whether that was on what a summary gave.
+    heavy: FxHashSet<(FuncId, bool)>,
     /// Whether the program was seen to end, or to go on for ever, in a way that its code spells out.
     ends: bool,
 }
@@ -191,7 +191,7 @@ impl Analysis<'_> {
             .as_ref()
             .filter(|_| entry.kind == EntryKind::Main)
         {
-            self.stack[0].loc = self.exit_place(flow.result.value.taint());
+            
             self.emit(ChannelId::EXIT, flow.result.value.taint(), Taint::NONE);
         }
         exits.normal.is_some() || self.ends || function.no_return

@@ -60,6 +60,10 @@ impl Model {
                 Self::Rethrow
             }
             "dlsym" => Self::Lookup,
+// This is how std says why it is about to abort.
+"<std::sys::stdio::unix::Stderr as std::io::Write>::write_fmt" => Self::Inert,
+"<std::backtrace::Backtrace>::capture" | "<std::backtrace::Backtrace>::force_capture" => Self::Inert,
+"<std::backtrace::Backtrace as core::fmt::Display>::fmt" | "<std::backtrace::Backtrace as core::fmt::Debug>::fmt" => Self::Format(Some(8)),
             "__rust_try" => Self::Try,
             "std::panicking::catch_unwind::cleanup" | "std::panicking::try::cleanup" => {
                 Self::Payload
@@ -244,7 +248,12 @@ impl Analysis<'_> {
             Model::Rethrow => return Ok(self.throw(flow, &args[0], &args[1], unwind)),
             Model::Try => return self.catch(flow, &args, unwind),
             Model::Format(size) => return self.format(flow, size, &args, unwind),
-            Model::Inert => Val::unknown(returns, Taint::NONE).into(),
+            Model::Inert => {
+if let Some(size) = self.module.function(id).params.first().and_then(|param| param.sret) {
+ self.store(&mut flow, &args[0], 0, Val::unknown(size as u32, Taint::NONE), size as u32);
+}
+Val::unknown(returns, Taint::NONE).into()
+}
             Model::Lookup => {
                 if self
                     .stack
