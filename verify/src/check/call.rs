@@ -25,8 +25,12 @@ const MIXED_SHARE: u64 = 16;
 /// Whether some arguments point straight to what a summary has written.
 fn is_mixed(flow: &Flow, args: &[Value]) -> bool {
     let pointers = || args.iter().flat_map(Value::vals).flat_map(Val::pointers);
-    let inner = pointers().filter_map(|piece| flow.object(piece.base)).flat_map(|object| object.bytes.vals());
-    pointers().chain(inner.flat_map(Val::pointers)).any(|piece| piece.base.kind() == Kind::Code)
+    let inner = pointers()
+        .filter_map(|piece| flow.object(piece.base))
+        .flat_map(|object| object.bytes.vals());
+    pointers()
+        .chain(inner.flat_map(Val::pointers))
+        .any(|piece| piece.base.kind() == Kind::Code)
 }
 
 /// What becomes of a panic.
@@ -369,7 +373,7 @@ impl<'m> Analysis<'m> {
         let share = match origin {
             Origin::User => None,
             Origin::Dependency if trusted::reads_only(&function.path).is_some() => Some(0),
-Origin::Dependency => Some(self.budget),
+            Origin::Dependency => Some(self.budget),
             Origin::Std => Some(self.budget.saturating_mul(STD_SHARE)),
         };
         // The way from the entry to the user's own code is never summarised.
@@ -393,11 +397,11 @@ Origin::Dependency => Some(self.budget),
             return exits;
         }
         let mixed = share.is_some() && origin == Origin::Dependency && is_mixed(&flow, args);
-if share != Some(0) && !self.heavy.contains(&(id, mixed)) && self.steps < PATIENCE {
+        if share != Some(0) && !self.heavy.contains(&(id, mixed)) && self.steps < PATIENCE {
             let outer = self.deadline;
             // Little is to be learnt by following code through memory that a summary has mixed.
-let share = share.map(|share| if mixed { share / MIXED_SHARE } else { share });
-self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
+            let share = share.map(|share| if mixed { share / MIXED_SHARE } else { share });
+            self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
             let known = self.outcome_of(&flow, id, &plan, args, unwind, nested);
             if let Some(n) = *super::debug::COST
                 && (self.steps - start > n || known.is_err())

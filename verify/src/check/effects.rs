@@ -197,9 +197,41 @@ impl<'m> Analysis<'m> {
         let module = self.module;
         let (mut effects, mut seen, mut work) =
             (Effects::default(), FxHashSet::default(), roots.clone());
-        let mut parents: FxHashMap<Obj, Obj> = FxHashMap::default(); let mut last = None; let mut channels = 0;
-while let Some(obj) = { if super::debug::COST.is_some() && let Some(l) = last { for w in &work { parents.entry(*w).or_insert(l); }
- if effects.channels.len() + effects.missing.len() + effects.statics.len() > channels { channels = effects.channels.len() + effects.missing.len() + effects.statics.len(); let mut o = Some(l); for _ in 0..12 { let Some(x) = o else {break}; eprintln!("  via {}", if x.kind() == Kind::Function { &module.function(FuncId(x.index() as u32)).name } else if x.kind() == Kind::Global { &module.global(GlobalId(x.index() as u32)).name } else {""}); o = parents.get(&x).copied(); } eprintln!(); } } last = work.pop(); last } {
+        let mut parents: FxHashMap<Obj, Obj> = FxHashMap::default();
+        let mut last = None;
+        let mut channels = 0;
+        while let Some(obj) = {
+            if super::debug::COST.is_some()
+                && let Some(l) = last
+            {
+                for w in &work {
+                    parents.entry(*w).or_insert(l);
+                }
+                if effects.channels.len() + effects.missing.len() + effects.statics.len() > channels
+                {
+                    channels =
+                        effects.channels.len() + effects.missing.len() + effects.statics.len();
+                    let mut o = Some(l);
+                    for _ in 0..12 {
+                        let Some(x) = o else { break };
+                        eprintln!(
+                            "  via {}",
+                            if x.kind() == Kind::Function {
+                                &module.function(FuncId(x.index() as u32)).name
+                            } else if x.kind() == Kind::Global {
+                                &module.global(GlobalId(x.index() as u32)).name
+                            } else {
+                                ""
+                            }
+                        );
+                        o = parents.get(&x).copied();
+                    }
+                    eprintln!();
+                }
+            }
+            last = work.pop();
+            last
+        } {
             match obj.kind() {
                 _ if !seen.insert(obj) => {}
                 Kind::Function => {

@@ -162,9 +162,9 @@ impl Analysis<'_> {
             .position(self.stack.iter().rev().filter_map(|frame| frame.loc));
         match finding {
             Finding::Leak(channel, taint) => {
-// What `main` returns is shown after the user's code has ended.
-let last = self.exit_place(taint).filter(|_| place.is_none());
-let position = last.map_or(position, |loc| self.module.position([loc]));
+                // What `main` returns is shown after the user's code has ended.
+                let last = self.exit_place(taint).filter(|_| place.is_none());
+                let position = last.map_or(position, |loc| self.module.position([loc]));
                 let steps = self
                     .trails
                     .walk(trail)

@@ -287,7 +287,7 @@ impl<'m> Analysis<'m> {
     ) -> Result<Option<(BlockId, Flow)>> {
         let block = frame.plan.body.block(id);
         let before = self.steps;
-        self.steps += block.insts.len() as u64 + 1;
+        self.steps += block.insts.len() as u64 + 1 + super::domain::work::take();
         if self.steps > self.deadline.unwrap_or(u64::MAX).min(2 * PATIENCE) {
             return Err(Overrun);
         }
@@ -484,7 +484,9 @@ impl<'m> Analysis<'m> {
         }
         if !frame.slots.is_empty() {
             let heap = &flow.heap;
-            let gone = |obj: Obj| heap.get(obj.index()).is_none_or(Option::is_none) && frame.slots.contains(&obj);
+            let gone = |obj: Obj| {
+                heap.get(obj.index()).is_none_or(Option::is_none) && frame.slots.contains(&obj)
+            };
             flow.written.retain(|write| !gone(write.obj));
             flow.moved.retain(|moved| !gone(moved.0));
         }

@@ -97,6 +97,7 @@ pub fn run(
     options: &Options,
     progress: &dyn Fn(&str),
 ) -> Outcome {
+    domain::work::reset();
     let mut analysis = Analysis {
         module,
         policy,
@@ -191,7 +192,6 @@ impl Analysis<'_> {
             .as_ref()
             .filter(|_| entry.kind == EntryKind::Main)
         {
-            
             self.emit(ChannelId::EXIT, flow.result.value.taint(), Taint::NONE);
         }
         exits.normal.is_some() || self.ends || function.no_return

@@ -16,6 +16,36 @@ const PURE_CRATES: [&str; 9] = [
     "serde_json",
 ];
 
+/// Further crates whose own assertions are trusted to hold.
+const SURE_CRATES: [&str; 12] = [
+    "anyhow",
+    "base64",
+    "block_buffer",
+    "bytes",
+    "digest",
+    "generic_array",
+    "hashbrown",
+    "hex",
+    "indexmap",
+    "sha1",
+    "sha2",
+    "smallvec",
+];
+
+/// Whether a file belongs to a crate whose own panics are trusted not to happen.
+fn is_sure(file: &str) -> bool {
+    let package = file
+        .split_once("/registry/src/")
+        .and_then(|(_, rest)| rest.split('/').nth(1));
+    let name = package
+        .and_then(|package| package.rsplit_once('-'))
+        .map_or(String::new(), |(name, _)| name.replace('-', "_"));
+    PURE_CRATES
+        .iter()
+        .chain(&SURE_CRATES)
+        .any(|sure| *sure == name)
+}
+
 /// The functions of std that report their caller's bad range as if it were their own.
 const RANGE_TAKERS: [&str; 13] = [
     "split_at",
@@ -71,6 +101,7 @@ pub fn blame(file: &str) -> Origin {
         .iter()
         .any(|root| file.starts_with(root))
         || file.contains("/rustlib/src/")
+        || is_sure(file)
     {
         Origin::Std
     } else if file.contains("/registry/src/") || file.contains("/git/checkouts/") {

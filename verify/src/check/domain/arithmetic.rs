@@ -95,10 +95,13 @@ pub fn binary(op: BinaryOp, a: &Val, b: &Val, bits: u32) -> Val {
         match (x.is_number(), y.is_number()) {
             (true, true) => {
                 let range = x.range.binary(op, y.range, bits);
-                let reduces = op == BinaryOp::Sub || op == BinaryOp::URem && !y.is_exact();
-                let reduced =
-                    reduces || op != BinaryOp::Add && op != BinaryOp::Mul && x.has(flags::REDUCED);
-                let flags = flags::COMPUTED | if reduced { flags::REDUCED } else { 0 };
+                let how = match op {
+                    BinaryOp::URem if !y.is_exact() => flags::REDUCED,
+                    BinaryOp::Sub => flags::SHORTENED | x.flags & flags::REDUCED,
+                    BinaryOp::Add | BinaryOp::Mul => 0,
+                    _ => x.flags & (flags::REDUCED | flags::SHORTENED),
+                };
+                let flags = flags::COMPUTED | how;
                 give(Piece {
                     flags,
                     ..Piece::number(range)
@@ -386,15 +389,12 @@ pub fn pure(op: &Pure, args: &[Val], bits: u32, size: u32) -> Value {
         _ => return Value::Scalar(Val::blend(args, size)),
     };
     let mut val = Val::computed(result, taint);
-    if matches!(
-        op,
-        Pure::Min { .. }
-            | Pure::Saturating {
-                op: BinaryOp::Sub,
-                ..
-            }
-    ) {
-        val.pieces[0].flags |= flags::REDUCED;
-    }
+    val.pieces[0].flags |= match op {
+        Pure::Min { .. } => flags::REDUCED,
+        Pure::Saturating {
+            op: BinaryOp::Sub, ..
+        } => flags::SHORTENED,
+        _ => 0,
+    };
     Value::Scalar(val)
 }

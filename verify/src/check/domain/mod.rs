@@ -11,6 +11,7 @@ mod record;
 mod span;
 mod taint;
 mod value;
+pub mod work;
 
 pub use bytes::Bytes;
 pub use range::{Range, gcd, mask, mirrored, negated};

@@ -50,6 +50,7 @@ fn overlapping(cells: &[Cell], from: u32, to: u32) -> std::ops::Range<usize> {
 }
 
 fn slice(cells: &[Cell], at: u32, size: u32) -> Cells {
+    super::work::add(2 + (size as usize / 8).min(cells.len()));
     let rebased = |cell: &Cell| {
         let cell = cell.clipped(at, at + size);
         Cell {
@@ -110,6 +111,11 @@ fn scalar(cells: &[Cell], at: u32, size: u32) -> Val {
 }
 
 fn join(own: &mut Cells, other: &[Cell], growth: Growth) -> bool {
+    super::work::add(own.len() + other.len());
+    if own.is_empty() {
+        own.extend_from_slice(other);
+        return !other.is_empty();
+    }
     let aligned = |(a, b): (&Cell, &Cell)| (a.at, a.size) == (b.at, b.size);
     if own.len() == other.len() && own.iter().zip(other).all(aligned) {
         let pairs = own.iter_mut().zip(other);
@@ -138,9 +144,13 @@ fn join(own: &mut Cells, other: &[Cell], growth: Growth) -> bool {
 
 /// How much is lost by joining two alternatives. It is nothing if no cell tells them apart.
 fn distance(a: &[Cell], b: &[Cell]) -> u32 {
+    super::work::add(2 * a.len());
     let (mut tags, mut loss, mut lossy_tag) = (0, 0, 0);
     for x in a {
         for y in &b[overlapping(b, x.at, x.end())] {
+            if x.val.pieces == y.val.pieces {
+                continue;
+            }
             let lost = clash(&x.val, &y.val);
             loss += lost;
             let apart = if (x.at, x.size) == (y.at, y.size) {
@@ -171,7 +181,10 @@ fn clash(a: &Val, b: &Val) -> u32 {
             .iter()
             .fold(0, |label, piece| label | piece.label)
     };
-    let beyond = |a: &Val, b: &Val| a.pointers().any(|x| b.pointers().all(|y| x.base != y.base));
+    let beyond = |a: &Val, b: &Val| {
+        a.pointers()
+            .any(|x| b.pieces.binary_search_by_key(&x.base, |y| y.base).is_err())
+    };
     // A small constant in place of a pointer is null, or the address of an empty `Vec`.
     let data = |val: &Val| val.pieces.iter().all(Piece::is_number) && val.bounds(64).hi > 64;
     if inner(a) != inner(b) {
@@ -376,8 +389,13 @@ impl Record {
     }
 
     fn insert(&mut self, cells: &Cells, growth: Growth) -> bool {
-        if self.alternatives.contains(cells) {
+        if cells.is_empty() || self.alternatives.contains(cells) {
             return false;
+        }
+        if let [own] = &mut self.alternatives[..]
+            && (own.is_empty() || own.len() == 1 && cells.len() == 1)
+        {
+            return join(own, cells, growth);
         }
         let distances = self.alternatives.iter().map(|own| distance(own, cells));
         let (least, nearest) = distances.zip(0..).min().expect("there is always one");

@@ -60,6 +60,8 @@ pub mod flags {
     pub const VEILED: u8 = 1;
     /// The number was brought below another at run time, as an index is below a length.
     pub const REDUCED: u8 = 2;
+    /// The number is another less something, as the last index is a length less one.
+    pub const SHORTENED: u8 = 16;
     /// Nothing is written through the pointer.
     pub const READ_ONLY: u8 = 4;
     /// The number is the result of arithmetic. Others come from the program's constants, such as
@@ -257,7 +259,11 @@ impl Piece {
         Some(Span::new(lo, hi, range.stride as u32, size))
     }
 
-    fn fuse(&mut self, other: &Self) {
+    /// `distinct` says that the two stand for different cases, even where they are equal.
+    fn fuse(&mut self, other: &Self, distinct: bool) {
+        if distinct && self.choice != 0 && other.choice != 0 {
+            self.label |= self.choice | other.choice;
+        }
         self.range = self.range.hull(other.range);
         self.label |= other.label;
         self.choice |= other.choice;
@@ -482,10 +488,21 @@ impl Val {
     }
 
     fn insert(&mut self, mut piece: Piece, distinct: bool) {
+        super::work::add(1 + self.pieces.len() / 4);
+        if !piece.is_number() {
+            // There is one piece for each object, so it can be found by its place.
+            match self
+                .pieces
+                .binary_search_by_key(&piece.base, |own| own.base)
+            {
+                Ok(index) => self.pieces[index].fuse(&piece, distinct),
+                Err(index) => self.pieces.insert(index, piece),
+            }
+            return;
+        }
         loop {
             let kin = |own: &Piece| own.base == piece.base && own.is_niche() == piece.is_niche();
-            let overlaps =
-                |own: &Piece| kin(own) && (!own.is_number() || own.range.meets(piece.range));
+            let overlaps = |own: &Piece| kin(own) && own.range.meets(piece.range);
             let alike =
                 |own: &Piece| kin(own) && own.label | own.choice == piece.label | piece.choice;
             let found = self.pieces.iter().position(overlaps);
@@ -493,11 +510,7 @@ impl Val {
                 break;
             };
             let mut own = self.pieces.remove(index);
-            let both = own.choice != 0 && piece.choice != 0;
-            own.fuse(&piece);
-            if distinct && both {
-                own.label |= own.choice;
-            }
+            own.fuse(&piece, distinct);
             piece = own;
         }
         let key = |piece: &Piece| (piece.base, piece.range.lo);
@@ -509,6 +522,15 @@ impl Val {
     pub fn join(&mut self, other: &Self, size: u32, growth: Growth) -> bool {
         if self.pieces == other.pieces || other.is_undefined() {
             return false;
+        }
+        if let ([own], [other], Growth::Least) = (&mut self.pieces[..], &other.pieces[..], growth)
+            && own.base == other.base
+            && (own.label, own.choice, own.is_niche())
+                == (other.label, other.choice, other.is_niche())
+        {
+            let before = own.clone();
+            own.fuse(other, false);
+            return *own != before;
         }
         let before = self.clone();
         self.trail = self.taint().join(other.taint()).trail;

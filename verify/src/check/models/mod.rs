@@ -60,10 +60,15 @@ impl Model {
                 Self::Rethrow
             }
             "dlsym" => Self::Lookup,
-// This is how std says why it is about to abort.
-"<std::sys::stdio::unix::Stderr as std::io::Write>::write_fmt" => Self::Inert,
-"<std::backtrace::Backtrace>::capture" | "<std::backtrace::Backtrace>::force_capture" => Self::Inert,
-"<std::backtrace::Backtrace as core::fmt::Display>::fmt" | "<std::backtrace::Backtrace as core::fmt::Debug>::fmt" => Self::Format(Some(8)),
+            "std::sys::random::linux::hashmap_random_keys"
+            | "std::thread::functions::available_parallelism"
+            | "std::thread::available_parallelism" => Self::Inert,
+            // This is how std says why it is about to abort.
+            "<std::sys::stdio::unix::Stderr as std::io::Write>::write_fmt" => Self::Inert,
+            "<std::backtrace::Backtrace>::capture"
+            | "<std::backtrace::Backtrace>::force_capture" => Self::Inert,
+            "<std::backtrace::Backtrace as core::fmt::Display>::fmt"
+            | "<std::backtrace::Backtrace as core::fmt::Debug>::fmt" => Self::Format(Some(8)),
             "__rust_try" => Self::Try,
             "std::panicking::catch_unwind::cleanup" | "std::panicking::try::cleanup" => {
                 Self::Payload
@@ -249,11 +254,23 @@ impl Analysis<'_> {
             Model::Try => return self.catch(flow, &args, unwind),
             Model::Format(size) => return self.format(flow, size, &args, unwind),
             Model::Inert => {
-if let Some(size) = self.module.function(id).params.first().and_then(|param| param.sret) {
- self.store(&mut flow, &args[0], 0, Val::unknown(size as u32, Taint::NONE), size as u32);
-}
-Val::unknown(returns, Taint::NONE).into()
-}
+                if let Some(size) = self
+                    .module
+                    .function(id)
+                    .params
+                    .first()
+                    .and_then(|param| param.sret)
+                {
+                    self.store(
+                        &mut flow,
+                        &args[0],
+                        0,
+                        Val::unknown(size as u32, Taint::NONE),
+                        size as u32,
+                    );
+                }
+                Val::unknown(returns, Taint::NONE).into()
+            }
             Model::Lookup => {
                 if self
                     .stack

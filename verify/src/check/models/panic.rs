@@ -182,10 +182,16 @@ impl Analysis<'_> {
             .context
             .pc
             .join(self.space.taint(self.space.all_but_latest(flow.open)));
+        let below = flags::REDUCED
+            | if length.label() == 0 {
+                0
+            } else {
+                flags::SHORTENED
+            };
         let measured = |index: &Val| {
             index.constant() == Some(0)
                 || index == length
-                || index.pieces.iter().all(|piece| piece.has(flags::REDUCED))
+                || index.pieces.iter().all(|piece| piece.has(below))
         };
         match length.constant() {
             Some(0) if indices.iter().all(measured) => Taint::NONE,
