@@ -10,6 +10,9 @@ use checkpoint::{Checkpointable, UndoMap};
 use sfi::{RRef, Upgrade, sync};
 use timing::{Comparison, report, selected};
 
+/// Calls in a row, enough that the caches are not those that the last case left.
+const BURST: u64 = 10_000;
+
 #[sfi::interface]
 trait Table {
     fn bump(&mut self, key: u64) -> u64;
@@ -47,8 +50,10 @@ fn requests(table: &RRef<dyn Table>, keys: u64, chained: bool) -> impl FnMut() {
     let mut rng = fastrand::Rng::with_seed(keys);
     let (mut last, mask) = (0, black_box(0));
     move || {
-        let key = rng.u64(..keys) + if chained { last & mask } else { 0 };
-        last = table.bump(key).expect("no fault");
+        for _ in 0..BURST {
+            let key = rng.u64(..keys) + if chained { last & mask } else { 0 };
+            last = table.bump(key).expect("no fault");
+        }
     }
 }
 
@@ -66,13 +71,11 @@ fn transactions(entries: u64) {
     ];
     for (name, keys, chained) in loads {
         let times = Comparison::new(
-            format!("one update per call, {entries} entries, {name} keys"),
-            1,
-        )
+            format!("one update per call, {entries} entries, {name} keys"), BURST)
         .case("plain map", requests(&plain, keys, chained))
         .case("transactional", requests(&logged, keys, chained))
         .case("imbl snapshot", requests(&persistent, keys, chained))
-        .run();
+        .rounds(if keys > 1000 { 8 } else { 20 }).run();
         let [plain, logged, imbl] =
             ["plain map", "transactional", "imbl snapshot"].map(|it| times.ns(it));
         let target = |text| if entries == 1_000_000 { text } else { "none" };
@@ -91,9 +94,10 @@ fn transactions(entries: u64) {
 #[derive(Checkpointable)]
 struct Version<const N: u8>(u64);
 
+/// Answers with its count of calls, and its version in the lowest bit.
 impl<const N: u8> Table for Version<N> {
     fn bump(&mut self, _: u64) -> u64 {
-        bump(Some(&mut self.0))
+        2 * bump(Some(&mut self.0)) + u64::from(N % 2)
     }
 }
 
@@ -109,56 +113,71 @@ impl From<Version<2>> for Version<1> {
     }
 }
 
-/// Times the whole of `apply`, which bounds the pause: it also waits for the call in progress, and
-/// drops the old version.
+/// A caller's pause is the time of its first call that the new version answers.
+fn pauses_of_caller(table: &sync::RRef<dyn Table>, done: &AtomicBool) -> (u64, Vec<Duration>) {
+    let (mut calls, mut pauses, mut version) = (0, Vec::new(), 1);
+    while !done.load(Relaxed) {
+        let start = Instant::now();
+        let answer = table.bump(0).expect("no call is lost") % 2;
+        if answer != std::mem::replace(&mut version, answer) {
+            pauses.push(start.elapsed());
+        }
+        calls += 1;
+    }
+    (calls, pauses)
+}
+
 fn upgrades(callers: usize) {
     let (domain, done) = (sync::Domain::new(), AtomicBool::new(false));
     let make = || sync::RRef::transactional(Version::<1>(0)).into_dyn::<dyn Table>();
     let table = domain.execute(make).expect("no fault");
-    let mut pauses = Vec::new();
-    let calls: usize = std::thread::scope(|scope| {
-        let call = || {
-            (0..)
-                .take_while(|_| !done.load(Relaxed))
-                .map(|key| table.bump(key))
-                .flatten()
-                .count()
+    let upgrade = |round| {
+        std::thread::sleep(Duration::from_micros(100));
+        let upgrade = match round % 2 {
+            0 => Upgrade::new().convert::<Version<1>, Version<2>>(&domain, &table),
+            _ => Upgrade::new().convert::<Version<2>, Version<1>>(&domain, &table),
         };
-        let threads: Vec<_> = (0..callers).map(|_| scope.spawn(call)).collect();
-        for round in 0..2000 {
-            std::thread::sleep(Duration::from_micros(100));
-            let upgrade = match round % 2 {
-                0 => Upgrade::new().convert::<Version<1>, Version<2>>(&domain, &table),
-                _ => Upgrade::new().convert::<Version<2>, Version<1>>(&domain, &table),
-            };
-            let start = Instant::now();
-            upgrade.apply().expect("an upgrade");
-            pauses.push(start.elapsed().as_secs_f64() * 1e6);
-        }
+        let start = Instant::now();
+        upgrade.apply().expect("an upgrade");
+        start.elapsed()
+    };
+    let (applies, (calls, pauses)): (Vec<_>, (Vec<_>, Vec<_>)) = std::thread::scope(|scope| {
+        let spawn = |_| scope.spawn(|| pauses_of_caller(&table, &done));
+        let threads: Vec<_> = (0..callers).map(spawn).collect();
+        let applies = (0..1000).map(upgrade).collect();
         done.store(true, Relaxed);
-        threads
-            .into_iter()
-            .map(|thread| thread.join().expect("no panic"))
-            .sum()
+        (applies, threads.into_iter().map(|thread| thread.join().expect("no panic")).unzip())
     });
-    assert_eq!(table.bump(0), Ok(calls as u64 + 1));
-    pauses.sort_by(f64::total_cmp);
-    println!("\nupgrades with {callers} threads calling, {calls} calls");
-    report("median pause, µs", pauses[pauses.len() / 2], "<= 10");
-    report(
-        "99th percentile, µs",
-        pauses[pauses.len() * 99 / 100],
-        "none",
-    );
+    let calls: u64 = calls.iter().sum();
+    assert_eq!(table.bump(0).map(|answer| answer / 2), Ok(calls + 1));
+    let median = |mut times: Vec<Duration>| {
+        times.sort();
+        times[times.len() / 2].as_secs_f64() * 1e6
+    };
+    println!("\nupgrades with {callers} calling threads, which made {calls} calls");
+    report("median pause of a caller, µs", median(pauses.concat()), "<= 10");
+    report("median time of `apply`, µs", median(applies), "none");
+}
+
+fn smallest() {
+    let plain = RRef::new(Version::<1>(0)).into_dyn();
+    let undoable = RRef::transactional(Version::<1>(0)).into_dyn();
+    Comparison::new("a call that changes a state of one word", BURST)
+        .case("plain", requests(&plain, 1, false))
+        .case("transactional", requests(&undoable, 1, false))
+        .run();
 }
 
 fn main() {
+    if selected("word") {
+        smallest();
+    }
     if selected("transactions") {
-        [1_000, 1_000_000, 4_000_000]
+        [1_000, 1_000_000]
             .into_iter()
             .for_each(transactions);
     }
     if selected("upgrades") {
-        [1, 4].into_iter().for_each(upgrades);
+        [1, 2, 4].into_iter().for_each(upgrades);
     }
 }

@@ -86,6 +86,16 @@ impl<'a> Site<'a> {
         run(ptr::from_ref(self).cast(), outer, body)
     }
 
+    /// Like [`Self::call_plain`], in a site that has a window.
+    #[inline(always)]
+    pub(crate) fn call_unlimited<R>(
+        &self,
+        outer: Context,
+        body: impl FnOnce() -> R,
+    ) -> Result<R, Payload> {
+        run(self.word(), outer, body)
+    }
+
     /// Runs upkeep here: destructors, recovery, undo. No deadline cuts it short.
     #[inline(always)]
     pub(crate) fn upkeep<R>(&self, work: impl FnOnce() -> R) -> Result<R, Payload> {

@@ -13,8 +13,8 @@ use crate::context::{self, Context, Site};
 use crate::domain::Damage;
 use crate::fault::{Fault, Method, Payload};
 use crate::mode::{Mode, RRef};
-use crate::object::{Hold, Object};
-use crate::window::{self, Window};
+use crate::object::{Hold, Object, flag};
+use crate::window;
 
 /// Runs a `&self` method. `lends` says that the callee can change something of the caller's that
 /// will not be put back.
@@ -52,26 +52,21 @@ fn call<T: ?Sized, M: Mode, R, const EXCLUSIVE: bool>(
 ) -> Result<R, Error> {
     let object: &Object = &rref.view.object;
     let outer = Context::current();
-    let veto = outer.tags()
-        | rref
-            .permit
-            .as_ref()
-            .map_or(0, |permit| Arc::as_ptr(permit).addr());
-    let Some(turn) = object.gate.enter(M::THREADED, veto) else {
+    let Some(turn) = object.gate.enter(M::THREADED, 0, veto(rref, outer)) else {
         unlikely();
-        return call_attended(rref, method, EXCLUSIVE, lends, body);
+        return call_flagged(rref, method, EXCLUSIVE, lends, body);
     };
     // SAFETY: the gate is locked. With no flag up, the state exists and is not lent.
     let state = unsafe { rref.view.target() };
     match object.site.call_plain(outer, || body(state)) {
         Ok(result) => {
-            if object.gate.leave(turn) {
+            if object.gate.leave(M::THREADED, turn) {
                 rref.view.object.attend_after_call();
             }
             Ok(result)
         }
         Err(payload) => {
-            object.gate.count_unfinished_turn();
+            object.gate.count_call();
             // SAFETY: this frame locked the gate, and the call has been unwound.
             Err(fail(unsafe { rref.view.object.held() }, method, payload))
         }
@@ -82,42 +77,64 @@ fn call<T: ?Sized, M: Mode, R, const EXCLUSIVE: bool>(
 #[inline]
 fn unlikely() {}
 
-/// The slow path, for when a flag or a tag is up or the gate is locked.
+/// Nonzero if the caller, rather than the object, is the reason for the slow path.
+#[inline(always)]
+fn veto<T: ?Sized, M: Mode>(rref: &RRef<T, M>, outer: Context) -> usize {
+    let permit = rref.permit.as_ref();
+    outer.tags() | permit.map_or(0, |permit| Arc::as_ptr(permit).addr())
+}
+
+/// The second fast path, for an outermost transaction. All other calls go on to the slow one.
 #[inline(never)]
-fn call_attended<T: ?Sized, M: Mode, R>(
+fn call_flagged<T: ?Sized, M: Mode, R>(
     rref: &RRef<T, M>,
     method: &'static Method,
     exclusive: bool,
     lends: bool,
     body: impl FnOnce(NonNull<T>) -> R,
 ) -> Result<R, Error> {
-    let core = &rref.view.object.core;
-    let Some(mut hold) = admission::admit(rref, method, exclusive)? else {
-        return Err(Error::Busy(Box::new(core.call(method))));
+    let (object, outer) = (&rref.view.object, Context::current());
+    let gate = &object.gate;
+    if cfg!(feature = "checkpoint")
+        && (gate.enter(M::THREADED, flag::TRANSACTIONAL, veto(rref, outer))).is_some()
+    {
+        // SAFETY: the gate is locked. With no other flag up, the state exists and is not lent.
+        let (hold, state) = unsafe { (object.held(), rref.view.target()) };
+        return window::transact(hold, None, method, lends, |site| {
+            site.call_unlimited(outer, || body(state))
+        });
+    }
+    unlikely();
+    let (mut body, mut result) = (Some(body), None);
+    call_attended(rref, method, exclusive, lends, &mut |state| {
+        result = body.take().map(|body| body(state));
+    })?;
+    Ok(result.expect("the method ran"))
+}
+
+/// The slow path, which is compiled once for all the methods of a type.
+#[inline(never)]
+fn call_attended<T: ?Sized, M: Mode>(
+    rref: &RRef<T, M>,
+    method: &'static Method,
+    exclusive: bool,
+    lends: bool,
+    body: &mut dyn FnMut(NonNull<T>),
+) -> Result<(), Error> {
+    let object = &rref.view.object;
+    let Some(hold) = admission::admit(rref, method, exclusive)? else {
+        return Err(Error::Busy(Box::new(object.core.call(method))));
     };
     // SAFETY: the gate is locked. Admission saw to it that the state exists and can be borrowed.
     let state = unsafe { rref.view.target() };
-    let transactional = hold.object().transactional;
+    let mut run = |site: &Site<'_>| site.call(|| body(state));
     context::with_window(|outer| {
-        let own = Window::new(core, outer);
-        let window = if transactional {
-            own.open(&mut hold, method, lends)?;
-            Some(&own)
-        } else {
-            window::leave(method);
-            outer
-        };
-        hold.object().gate.count_call();
-        match Site::new(core, window).call(|| body(state)) {
-            Ok(result) => {
-                if transactional {
-                    own.succeed(hold, method);
-                }
-                Ok(result)
-            }
-            Err(payload) if transactional => Err(own.fail(hold, method, payload)),
-            Err(payload) => Err(fail(hold, method, payload)),
+        if object.transactional {
+            return window::transact(hold, outer, method, lends, run);
         }
+        window::leave(method);
+        object.gate.count_call();
+        run(&Site::new(&object.core, outer)).map_err(|payload| fail(hold, method, payload))
     })
 }
 

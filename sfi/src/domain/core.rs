@@ -167,8 +167,9 @@ impl Core {
         context::with_window(|window| Site::new(self, window).upkeep(work))
     }
 
+    /// Logs a panic that calls for no recovery.
     #[cold]
-    fn note(self: &Arc<Self>, method: &Method, payload: Payload) {
+    pub(crate) fn note(self: &Arc<Self>, method: &Method, payload: Payload) {
         self.record(Fault::caught(self, method, payload));
     }
 

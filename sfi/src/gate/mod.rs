@@ -20,6 +20,8 @@ use crate::primitive::{self, AtomicU32, AtomicU64, local};
 const SLEEPERS: u32 = 1 << 31;
 /// A thread has waited for long, and newcomers queue behind it.
 const HUNGRY: u32 = 1 << 30;
+/// Maintenance spins for the lock, and calls let it pass.
+const PRESSING: u32 = 1 << 28;
 /// There is no asymmetric fence, so each unlock needs a full one.
 const FENCED: u32 = 1 << 29;
 
@@ -50,6 +52,14 @@ fn thread_id() -> u64 {
     })
 }
 
+/// Makes some attempts, each after a number of spin-loop hints.
+fn spin(rounds: u32, pause: impl Fn(u32) -> u32, attempt: impl Fn() -> bool) -> bool {
+    (0..if cfg!(loom) { 0 } else { rounds }).any(|round| {
+        (0..pause(round)).for_each(|_| std::hint::spin_loop());
+        attempt()
+    })
+}
+
 /// Why waiting for a gate would never end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Blocked {
@@ -72,7 +82,7 @@ pub(crate) struct Gate {
     /// Written only by the thread that has the bias: odd while it is inside, and otherwise twice
     /// the number of its fast calls.
     turns: AtomicU64,
-    /// The three highest are the gate's own; the rest are its user's.
+    /// The four highest are the gate's own; the rest are its user's.
     flags: AtomicU32,
     threaded: bool,
     bias: AtomicU64,
@@ -82,7 +92,7 @@ pub(crate) struct Gate {
     calls: AtomicU64,
 }
 
-/// The store that ends a fast call.
+/// The store that ends a fast call, unless that ends in [`Gate::unlock`].
 pub(crate) struct Turn<'a> {
     word: &'a AtomicU64,
     value: u64,
@@ -105,16 +115,16 @@ impl Gate {
         }
     }
 
-    /// Takes the lock for a call if it is free, no flag is up and `veto` is zero.
+    /// Takes the lock for a call if it is free, exactly these flags are up and `veto` is zero.
     #[inline(always)]
-    pub(crate) fn enter(&self, threaded: bool, veto: usize) -> Option<Turn<'_>> {
+    pub(crate) fn enter(&self, threaded: bool, flags: u32, veto: usize) -> Option<Turn<'_>> {
         if !threaded {
-            return self.enter_biased(veto);
+            return self.enter_biased(flags, veto);
         }
         let me = THREAD.with(Cell::get);
         let bias = self.bias.load(Acquire);
         if bias == me {
-            let turn = self.enter_biased(veto)?;
+            let turn = self.enter_biased(flags, veto)?;
             fence::light();
             if self.bias.load(Relaxed) == me {
                 return Some(turn);
@@ -122,11 +132,10 @@ impl Gate {
             self.back_out(turn.word, turn.value - 2);
         } else if bias == SHARED
             && me != UNNAMED
-            && self.flags.load(Relaxed) as usize | veto == 0
+            && (self.flags.load(Relaxed) ^ flags) as usize | veto == 0
             && self.seize_shared(me)
         {
-            if self.flags.load(Acquire) == 0 {
-                self.count_call();
+            if self.flags.load(Acquire) == flags {
                 let (word, value) = (&self.holder, NOBODY);
                 return Some(Turn { word, value });
             }
@@ -136,9 +145,9 @@ impl Gate {
     }
 
     #[inline(always)]
-    fn enter_biased(&self, veto: usize) -> Option<Turn<'_>> {
+    fn enter_biased(&self, flags: u32, veto: usize) -> Option<Turn<'_>> {
         let turns = self.turns.load(Relaxed);
-        if (turns & 1) as usize | self.flags.load(Acquire) as usize | veto != 0 {
+        if (turns & 1) as usize | (self.flags.load(Acquire) ^ flags) as usize | veto != 0 {
             return None;
         }
         self.turns.store(turns + 1, Relaxed);
@@ -146,9 +155,12 @@ impl Gate {
         Some(Turn { word, value })
     }
 
-    /// Ends a fast call. If it returns true, a flag is up and [`Self::wake`] must follow.
+    /// Ends and counts a fast call. If it returns true, a flag is up and [`Self::wake`] must follow.
     #[inline(always)]
-    pub(crate) fn leave(&self, turn: Turn<'_>) -> bool {
+    pub(crate) fn leave(&self, threaded: bool, turn: Turn<'_>) -> bool {
+        if threaded && turn.value == NOBODY {
+            self.count_call();
+        }
         turn.word.store(turn.value, Release);
         fence::light();
         self.flags.load(Relaxed) != 0
@@ -230,7 +242,7 @@ impl Gate {
 
     #[inline]
     fn try_lock_in_turn(&self) -> bool {
-        self.flags.load(Relaxed) & HUNGRY == 0 && self.try_lock()
+        self.flags.load(Relaxed) & (HUNGRY | PRESSING) == 0 && self.try_lock()
     }
 
     #[cold]
@@ -238,14 +250,17 @@ impl Gate {
         if self.is_mine() {
             return Err(Blocked::Reentry);
         }
-        // Backing off lets the holder keep the cache line for a run of calls.
-        for round in 0..if cfg!(loom) { 0 } else { 8 } {
-            (0..4 << round.min(5)).for_each(|_| std::hint::spin_loop());
-            if self.try_lock_in_turn() {
-                return Ok(());
+        let locked = match rank {
+            // Backing off lets the holder keep the cache line for a run of calls.
+            Rank::Call => spin(8, |round| 4 << round.min(5), || self.try_lock_in_turn()),
+            Rank::Maintenance => {
+                self.raise(PRESSING);
+                let locked = spin(64, |_| 4, || self.try_lock());
+                self.lower(PRESSING);
+                locked
             }
-        }
-        queue::wait(self, rank)
+        };
+        if locked { Ok(()) } else { queue::wait(self, rank) }
     }
 
     /// Gives up the lock, however it was taken. Afterwards [`Self::flags`] shows every flag raised
@@ -310,13 +325,6 @@ impl Gate {
     #[inline]
     pub(crate) fn count_call(&self) {
         self.calls.store(self.calls.load(Relaxed) + 1, Relaxed);
-    }
-
-    /// Counts a fast call that will end in [`Self::unlock`], not in [`Self::leave`].
-    pub(crate) fn count_unfinished_turn(&self) {
-        if self.holder.load(Relaxed) == NOBODY {
-            self.count_call();
-        }
     }
 
     pub(crate) fn calls(&self) -> u64 {

@@ -10,7 +10,7 @@ use crate::domain::{Core, Damage};
 use crate::fault::Method;
 use crate::object::{Hold, Parked};
 
-const COMMIT: Method = Method::builtin("Transaction", "commit");
+pub(super) const COMMIT: Method = Method::builtin("Transaction", "commit");
 const ROLL_BACK: Method = Method::builtin("Transaction", "undo");
 const EFFECT: Method = Method::builtin("sfi", "defer");
 
@@ -57,7 +57,6 @@ impl Ledger {
 
 /// Closes the object's innermost level. A destructor of a replaced value may panic here, when the
 /// state is already whole.
-#[inline(always)]
 pub(super) fn commit(hold: &mut Hold<'_>) {
     let core = &hold.object().core;
     let keeper = hold.keeper();

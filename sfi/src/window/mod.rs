@@ -15,7 +15,7 @@ use ledger::{Effect, Ledger};
 use crate::context::{self, Context, Site};
 use crate::domain::{Core, Damage};
 use crate::fault::{Fault, Method, Payload};
-use crate::object::Hold;
+use crate::object::{Hold, Object};
 use crate::{Error, Failure};
 
 /// Which calls out of a transactional call close its recovery window.
@@ -57,7 +57,7 @@ pub(crate) struct Window<'a> {
 
 impl<'a> Window<'a> {
     #[inline(always)]
-    pub(crate) fn new(core: &'a Arc<Core>, outer: Option<&'a Window<'a>>) -> Self {
+    fn new(core: &'a Arc<Core>, outer: Option<&'a Window<'a>>) -> Self {
         Self {
             core,
             outer,
@@ -69,20 +69,21 @@ impl<'a> Window<'a> {
 
     /// Makes the object's next changes undoable.
     #[inline(always)]
-    pub(crate) fn open(
+    fn open(
         &self,
         hold: &mut Hold<'_>,
         method: &'static Method,
         lends: bool,
     ) -> Result<(), Error> {
+        let (core, outer) = (self.core, self.outer);
         if !method.read_only {
             let keeper = hold.keeper();
-            match Site::new(self.core, self.outer).upkeep(|| keeper.begin()) {
+            match Site::new(core, outer).upkeep(|| keeper.begin()) {
                 Ok(Ok(())) => {}
                 failure => return Err(self.cannot_open(method, failure)),
             }
         }
-        if let Some(outer) = self.outer {
+        if let Some(outer) = outer {
             outer.note_call(method);
         }
         if lends {
@@ -123,20 +124,25 @@ impl<'a> Window<'a> {
 
     /// Ends a call that returned.
     #[inline(always)]
-    pub(crate) fn succeed(&self, mut hold: Hold<'_>, method: &'static Method) {
-        if self.closed.get().is_some() {
-            self.core.count_closed_window();
-        }
+    fn succeed(&self, mut hold: Hold<'_>, method: &'static Method) {
         let ledger = self.ledger.take();
-        if ledger.is_some() || self.outer.is_some() {
-            self.keep(hold, !method.read_only, ledger);
-        } else if !method.read_only {
-            ledger::commit(&mut hold);
+        if ledger.is_some() || self.outer.is_some() || self.closed.get().is_some() {
+            return self.keep(hold, !method.read_only, ledger);
+        }
+        if !method.read_only {
+            let (object, keeper): (&Object, _) = (hold.object(), hold.keeper());
+            if let Err(payload) = object.site.upkeep(|| keeper.commit()) {
+                object.core.note(&ledger::COMMIT, payload);
+            }
         }
     }
 
     /// Passes changes on to the outer window, or commits them if there is none.
+    #[inline(never)]
     fn keep(&self, mut hold: Hold<'_>, changed: bool, ledger: Option<Box<Ledger>>) {
+        if self.closed.get().is_some() {
+            self.core.count_closed_window();
+        }
         match self.outer {
             Some(outer) => {
                 outer.absorb(ledger);
@@ -158,7 +164,7 @@ impl<'a> Window<'a> {
     /// Ends a call that faulted.
     #[cold]
     #[inline(never)]
-    pub(crate) fn fail(&self, mut hold: Hold<'_>, method: &Method, payload: Payload) -> Error {
+    fn fail(&self, mut hold: Hold<'_>, method: &Method, payload: Payload) -> Error {
         // Destructors run inside the window, so that what they do is undone with the rest.
         let undone = Site::new(self.core, Some(self)).upkeep(|| {
             let fault = Fault::caught(self.core, method, payload);
@@ -172,13 +178,34 @@ impl<'a> Window<'a> {
         let Some(closer) = self.closed.get() else {
             return self.core.fail(fault, Damage::None, Some(hold));
         };
-        self.core.count_closed_window();
         let reason = format!("its recovery window had been closed by {closer}");
         let error = self.core.recover(fault, Damage::Irreversible(reason), None);
         // Others may have acted on the calls that this one finished, so those stand.
         self.keep(hold, false, self.ledger.take());
         Context::current().safe_point();
         error
+    }
+}
+
+/// Has `run` make a call of a transactional object, in a site with a new window inside `outer`.
+#[inline(always)]
+pub(crate) fn transact<R>(
+    mut hold: Hold<'_>,
+    outer: Option<&Window<'_>>,
+    method: &'static Method,
+    lends: bool,
+    run: impl FnOnce(&Site<'_>) -> Result<R, Payload>,
+) -> Result<R, Error> {
+    let object: &Object = hold.object();
+    let window = Window::new(&object.core, outer);
+    window.open(&mut hold, method, lends)?;
+    object.gate.count_call();
+    match run(&Site::new(&object.core, Some(&window))) {
+        Ok(result) => {
+            window.succeed(hold, method);
+            Ok(result)
+        }
+        Err(payload) => Err(window.fail(hold, method, payload)),
     }
 }
 

@@ -191,15 +191,18 @@ struct Registry {
 }
 
 #[derive(Exchange)]
+#[expect(dead_code)]
 struct Opaque(u32);
 
 #[derive(Exchange, Checkpointable)]
 struct Saveable(u32);
 
 #[derive(Exchange)]
+#[expect(dead_code)]
 struct Lender<'a>(Option<Box<Lender<'a>>>, &'a mut u32);
 
 #[derive(Exchange)]
+#[expect(dead_code)]
 struct Reader<'a>(Option<Box<Reader<'a>>>, &'a u32);
 
 #[sfi::interface]
