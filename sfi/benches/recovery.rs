@@ -71,11 +71,14 @@ fn transactions(entries: u64) {
     ];
     for (name, keys, chained) in loads {
         let times = Comparison::new(
-            format!("one update per call, {entries} entries, {name} keys"), BURST)
+            format!("one update per call, {entries} entries, {name} keys"),
+            BURST,
+        )
         .case("plain map", requests(&plain, keys, chained))
         .case("transactional", requests(&logged, keys, chained))
         .case("imbl snapshot", requests(&persistent, keys, chained))
-        .rounds(if keys > 1000 { 8 } else { 20 }).run();
+        .rounds(if keys > 1000 { 8 } else { 20 })
+        .run();
         let [plain, logged, imbl] =
             ["plain map", "transactional", "imbl snapshot"].map(|it| times.ns(it));
         let target = |text| if entries == 1_000_000 { text } else { "none" };
@@ -132,7 +135,9 @@ fn upgrades(callers: usize) {
     let make = || sync::RRef::transactional(Version::<1>(0)).into_dyn::<dyn Table>();
     let table = domain.execute(make).expect("no fault");
     let upgrade = |round| {
-        std::thread::sleep(Duration::from_micros(100));
+        // Waking from a sleep could take a caller's core, and that would count as a pause.
+        let idle = Instant::now();
+        while idle.elapsed() < Duration::from_micros(200) {}
         let upgrade = match round % 2 {
             0 => Upgrade::new().convert::<Version<1>, Version<2>>(&domain, &table),
             _ => Upgrade::new().convert::<Version<2>, Version<1>>(&domain, &table),
@@ -144,9 +149,15 @@ fn upgrades(callers: usize) {
     let (applies, (calls, pauses)): (Vec<_>, (Vec<_>, Vec<_>)) = std::thread::scope(|scope| {
         let spawn = |_| scope.spawn(|| pauses_of_caller(&table, &done));
         let threads: Vec<_> = (0..callers).map(spawn).collect();
-        let applies = (0..1000).map(upgrade).collect();
+        let applies = (0..2000).map(upgrade).collect();
         done.store(true, Relaxed);
-        (applies, threads.into_iter().map(|thread| thread.join().expect("no panic")).unzip())
+        (
+            applies,
+            threads
+                .into_iter()
+                .map(|thread| thread.join().expect("no panic"))
+                .unzip(),
+        )
     });
     let calls: u64 = calls.iter().sum();
     assert_eq!(table.bump(0).map(|answer| answer / 2), Ok(calls + 1));
@@ -155,7 +166,11 @@ fn upgrades(callers: usize) {
         times[times.len() / 2].as_secs_f64() * 1e6
     };
     println!("\nupgrades with {callers} calling threads, which made {calls} calls");
-    report("median pause of a caller, µs", median(pauses.concat()), "<= 10");
+    report(
+        "median pause of a caller, µs",
+        median(pauses.concat()),
+        "<= 10",
+    );
     report("median time of `apply`, µs", median(applies), "none");
 }
 
@@ -173,11 +188,10 @@ fn main() {
         smallest();
     }
     if selected("transactions") {
-        [1_000, 1_000_000]
-            .into_iter()
-            .for_each(transactions);
+        [1_000, 1_000_000].into_iter().for_each(transactions);
     }
     if selected("upgrades") {
-        [1, 2, 4].into_iter().for_each(upgrades);
+        let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        upgrades((cores - 1).clamp(1, 4));
     }
 }

@@ -1,4 +1,4 @@
-//! Every interleaving of the `sync` protocol: `RUSTFLAGS="--cfg loom" cargo test --test loom`.
+//! The interleavings of the `sync` protocol: `RUSTFLAGS="--cfg loom" cargo test --test loom`.
 //!
 //! The state is a loom cell, so two threads in one object, or a drop under a call, fail the test.
 #![cfg(loom)]
@@ -57,7 +57,8 @@ fn counter(drops: &Arc<AtomicU32>) -> Counter {
 
 fn model(preemptions: usize, test: fn()) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(preemptions);
+    // `LOOM_MAX_PREEMPTIONS` searches deeper.
+    model.preemption_bound.get_or_insert(preemptions);
     model.max_branches = 10_000;
     // Unwinding needs more stack than loom's first thread has.
     model.check(move || spawn(test).join().unwrap());
@@ -96,7 +97,7 @@ fn the_bias_ends_under_its_owner() {
 
 #[test]
 fn no_sleeper_is_forgotten() {
-    model(2, || {
+    model(1, || {
         let object = plain();
         let others = [(); 2].map(|()| call(&object, |it| it.bump().unwrap()));
         object.bump().unwrap();

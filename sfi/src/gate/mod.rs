@@ -260,7 +260,11 @@ impl Gate {
                 locked
             }
         };
-        if locked { Ok(()) } else { queue::wait(self, rank) }
+        if locked {
+            Ok(())
+        } else {
+            queue::wait(self, rank)
+        }
     }
 
     /// Gives up the lock, however it was taken. Afterwards [`Self::flags`] shows every flag raised

@@ -8,6 +8,7 @@ mod ledger;
 
 use std::cell::Cell;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use ledger::{Effect, Ledger};
@@ -69,12 +70,7 @@ impl<'a> Window<'a> {
 
     /// Makes the object's next changes undoable.
     #[inline(always)]
-    fn open(
-        &self,
-        hold: &mut Hold<'_>,
-        method: &'static Method,
-        lends: bool,
-    ) -> Result<(), Error> {
+    fn open(&self, hold: &mut Hold<'_>, method: &'static Method, lends: bool) -> Result<(), Error> {
         let (core, outer) = (self.core, self.outer);
         if !method.read_only {
             let keeper = hold.keeper();
@@ -176,6 +172,7 @@ impl<'a> Window<'a> {
         });
         let fault = undone.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let Some(closer) = self.closed.get() else {
+            drop(self.ledger.take());
             return self.core.fail(fault, Damage::None, Some(hold));
         };
         let reason = format!("its recovery window had been closed by {closer}");
@@ -197,7 +194,8 @@ pub(crate) fn transact<R>(
     run: impl FnOnce(&Site<'_>) -> Result<R, Payload>,
 ) -> Result<R, Error> {
     let object: &Object = hold.object();
-    let window = Window::new(&object.core, outer);
+    // Each way out empties the ledger, so there is nothing to drop.
+    let window = ManuallyDrop::new(Window::new(&object.core, outer));
     window.open(&mut hold, method, lends)?;
     object.gate.count_call();
     match run(&Site::new(&object.core, Some(&window))) {
