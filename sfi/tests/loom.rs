@@ -146,7 +146,7 @@ fn a_fault_rebuilds_an_object_that_another_thread_is_in() {
 
 #[test]
 fn crossed_calls_never_hang() {
-    model(1, || {
+    model(2, || {
         let (a, b) = (plain(), plain());
         let other = call(&b, {
             let a = a.clone();
@@ -164,7 +164,7 @@ fn crossed_calls_never_hang() {
 
 #[test]
 fn an_undone_change_is_never_seen() {
-    model(1, || {
+    model(2, || {
         let [a, b] =
             [(); 2].map(|()| RRef::transactional(Counter::default()).into_dyn::<dyn Count>());
         let other = call(&b, |it| it.bump());
@@ -175,7 +175,7 @@ fn an_undone_change_is_never_seen() {
 
 #[test]
 fn an_upgrade_gives_way_to_a_call_that_needs_both_objects() {
-    model(1, || {
+    model(2, || {
         let domain = Domain::new();
         let make = || {
             domain

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::supervision::Supervisor;
-use super::{DomainId, Request, Stats};
+use super::{DomainId, Request, SET_POLICY, Stats};
 use crate::context::{self, Site};
 use crate::fault::{Call, Fault, Method, Payload};
 use crate::gate::Blocked;
@@ -14,7 +14,6 @@ use crate::object::{Object, flag};
 use crate::primitive::{AtomicBool, AtomicU64, Mutex};
 use crate::{Error, ObjectId, Stop, hook};
 
-const POLICY: Method = Method::builtin("Domain", "set_policy");
 const NO_DEADLINE: u64 = u64::MAX;
 
 pub(super) type Policy = Arc<dyn Fn(&Request) -> bool>;
@@ -258,7 +257,7 @@ impl Core {
             method: method.name,
             read_only: method.read_only,
         };
-        match self.contain(&POLICY, move || policy(&request)) {
+        match self.contain(&SET_POLICY, move || policy(&request)) {
             Some(true) => Ok(()),
             _ => Err(Error::Refused(Box::new(self.call(method)))),
         }

@@ -32,6 +32,8 @@ use crate::{Error, Exchange, WindowPolicy, window};
 
 const EXECUTE: Method = Method::builtin("Domain", "execute");
 const REVOKE: Method = Method::builtin("Domain", "revoke");
+const SET_POLICY: Method = Method::builtin("Domain", "set_policy");
+const RESTART: Method = Method::builtin("Domain", "restart");
 const DESTROY: Method = Method::builtin("Domain", "destroy");
 
 /// The owner's handle on a protection domain. Use it as [`sfi::Domain`](crate::Domain) or
@@ -205,6 +207,7 @@ impl<M: Mode> Domain<M> {
     }
 
     fn replace_policy(&self, policy: Option<Policy>) {
+        window::leave(&SET_POLICY);
         drop(
             self.core
                 .update(|state| std::mem::replace(&mut state.policy, policy)),
@@ -238,6 +241,7 @@ impl<M: Mode> Domain<M> {
     /// Its transactional objects have their committed state. If it stopped because a window had
     /// closed, other domains may have seen part of the failed call: put that right first.
     pub fn restart(&self) {
+        window::leave(&RESTART);
         self.core.update(|state| {
             state.move_to(Condition::Running);
             state.supervisor.iter_mut().for_each(|it| it.forgive());
