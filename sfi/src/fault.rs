@@ -127,12 +127,17 @@ impl Fault {
     }
 
     /// Describes an unwinding that `core` caught, and disposes of its payload.
-    pub(crate) fn caught(core: &Arc<Core>, method: &Method, payload: Payload) -> Self {
+    pub(crate) fn caught(core: &Arc<Core>, method: &Method, payload: Payload) -> Arc<Self> {
         let call = core.call(method);
         #[cfg(feature = "deadline")]
         if let Some(interrupt) = payload.downcast_ref::<crate::deadline::Interrupt>() {
             let location = Some(interrupt.location().into());
-            return Self::new(call, Cause::Deadline, interrupt.to_string(), location);
+            return Arc::new(Self::new(
+                call,
+                Cause::Deadline,
+                interrupt.to_string(),
+                location,
+            ));
         }
         let location = hook::take_location(&*payload);
         let message = match payload.downcast::<&'static str>() {
@@ -145,7 +150,7 @@ impl Fault {
                 }
             },
         };
-        Self::new(call, Cause::Panic, message, location)
+        Arc::new(Self::new(call, Cause::Panic, message, location))
     }
 }
 

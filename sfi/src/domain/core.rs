@@ -145,7 +145,7 @@ impl Core {
         self: &Arc<Self>,
         method: &Method,
         work: impl FnOnce() -> R,
-    ) -> Result<R, Fault> {
+    ) -> Result<R, Arc<Fault>> {
         (self.enter_for_upkeep(work)).map_err(|payload| Fault::caught(self, method, payload))
     }
 

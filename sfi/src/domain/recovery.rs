@@ -104,16 +104,22 @@ impl State {
 
 impl Core {
     /// Logs a fault that calls for no recovery.
-    pub(crate) fn record(&self, fault: Fault) -> Arc<Fault> {
-        let fault = Arc::new(fault);
+    pub(crate) fn record(&self, fault: impl Into<Arc<Fault>>) -> Arc<Fault> {
+        let fault = fault.into();
         self.state.lock().log(&fault);
         trace(&fault);
         fault
     }
 
     /// Logs a fault and recovers from it. `hold` is that of the object in which it happened.
-    pub(crate) fn recover(&self, fault: Fault, damage: Damage, hold: Option<Hold<'_>>) -> Error {
-        let (since, fault) = (fault.time, Arc::new(fault));
+    pub(crate) fn recover(
+        &self,
+        fault: impl Into<Arc<Fault>>,
+        damage: Damage,
+        hold: Option<Hold<'_>>,
+    ) -> Error {
+        let fault: Arc<Fault> = fault.into();
+        let since = fault.time;
         let clears_table = matches!(damage, Damage::Table);
         let is_repairable = !matches!(damage, Damage::Unrepaired);
         let own = hold.as_ref().map(Hold::object);
@@ -140,7 +146,12 @@ impl Core {
 
     /// Like [`Self::recover`], for a caller that holds nothing else. If the caller's own deadline
     /// is what cut the call short, the unwinding goes on from here.
-    pub(crate) fn fail(&self, fault: Fault, damage: Damage, hold: Option<Hold<'_>>) -> Error {
+    pub(crate) fn fail(
+        &self,
+        fault: impl Into<Arc<Fault>>,
+        damage: Damage,
+        hold: Option<Hold<'_>>,
+    ) -> Error {
         let error = self.recover(fault, damage, hold);
         Context::current().safe_point();
         error

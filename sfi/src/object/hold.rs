@@ -187,7 +187,7 @@ impl<'a> Hold<'a> {
         &mut self,
         method: &Method,
         work: impl FnOnce(&mut dyn Keeper) -> R,
-    ) -> Result<R, Fault> {
+    ) -> Result<R, Arc<Fault>> {
         let core = &self.object.core;
         let keeper = self.keeper();
         window::lasting(core, || work(keeper)).map_err(|panic| Fault::caught(core, method, panic))
@@ -196,21 +196,21 @@ impl<'a> Hold<'a> {
     /// Stops the domain if work that had to put the state right has failed.
     pub(crate) fn stop_unless(
         &self,
-        outcome: Result<Result<(), String>, Fault>,
+        outcome: Result<Result<(), String>, Arc<Fault>>,
         method: &Method,
         reason: &str,
     ) {
         let core = &self.object.core;
         let fault = match outcome {
             Ok(Ok(())) => return,
-            Ok(Err(message)) => Fault::new(core.call(method), Cause::Panic, message, None),
+            Ok(Err(message)) => Fault::new(core.call(method), Cause::Panic, message, None).into(),
             Err(fault) => fault,
         };
         core.recover(fault, Damage::Irreversible(reason.to_owned()), None);
     }
 
     /// Runs the recovery function of an empty object, and returns whether it gave a state.
-    pub(crate) fn rebuild(&mut self) -> Result<bool, Fault> {
+    pub(crate) fn rebuild(&mut self) -> Result<bool, Arc<Fault>> {
         let recovering = RECOVERING.with(|cell| cell.replace(true));
         self.object.tenure.set(Tenure::Rebuilding);
         let rebuilt = self.lasting(&RECOVER, |keeper| keeper.rebuild());

@@ -46,11 +46,14 @@ pub(super) struct Views {
     fallback: Option<Box<Replacement>>,
 }
 
+/// Points a view at the new state.
+type Redirect = Box<dyn Fn(&dyn Any)>;
+
 /// A state of a new type, ready to take an object's place behind one of its interfaces.
 pub(crate) struct Replacement {
     keeper: Box<dyn Keeper>,
     kind: TypeId,
-    redirect: Box<dyn Fn(&dyn Any)>,
+    redirect: Redirect,
 }
 
 impl Views {

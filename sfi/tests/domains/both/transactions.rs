@@ -252,7 +252,8 @@ fn mutable_arguments_are_put_back_or_close_the_window() {
     fails!(registry().fill(&mut vector, &mut slice, &mut saveable), Fault);
     assert_eq!((vector, slice, saveable.0), (vec![1], [2], 3));
 
-    fails!(registry().take(&mut Opaque(0)), Stopped);
+    let lent = &mut Opaque(0);
+    fails!(registry().take(lent), Stopped);
     fails!(registry().take(vec![Some(&mut 0)]), Stopped);
     fails!(registry().take(Lender(None, &mut 0)), Stopped);
     fails!(registry().take((Reader(None, &0), &Opaque(0))), Fault);
