@@ -1,11 +1,14 @@
 //! Waiting for a prompt answer without going to sleep.
 
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
 /// A microsecond or two, which is enough for a peer that is running on another core.
 const SPINS: u32 = 64;
+
+/// A peer on the same core cannot answer a spinner, so after spinning in vain this many waits start
+/// by yielding.
+const SPIN_REST: u32 = 63;
 
 /// Longer than a sleeping peer takes to wake, or two sleepers would never return to spinning.
 const LIMIT: Duration = Duration::from_micros(100);
@@ -18,9 +21,6 @@ const MAX_PENALTY: u32 = 1023;
 const COSTLY_YIELD: Duration = Duration::from_micros(500);
 const YIELD_BAN: Duration = Duration::from_millis(100);
 
-static SEVERAL_CORES: LazyLock<bool> =
-    LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
-
 /// Spins, then yields, for as long as that has been paying off.
 ///
 /// Each vain attempt doubles the number of waits that skip straight to sleep, so a slow peer or a
@@ -29,6 +29,7 @@ static SEVERAL_CORES: LazyLock<bool> =
 pub(crate) struct Patience {
     penalty: u32,
     waits_to_skip: u32,
+    spins_to_skip: u32,
     no_yield_before: Option<Instant>,
 }
 
@@ -39,12 +40,14 @@ impl Patience {
             self.waits_to_skip -= 1;
             return poll();
         }
-        for _ in 0..if *SEVERAL_CORES { SPINS } else { 1 } {
+        let spins = if self.spins_to_skip == 0 { SPINS } else { 0 };
+        for _ in 0..=spins {
             if let Some(answer) = poll() {
                 return self.paid_off(answer);
             }
             hint::spin_loop();
         }
+        self.spins_to_skip = self.spins_to_skip.checked_sub(1).unwrap_or(SPIN_REST);
         let start = Instant::now();
         let yields = self.no_yield_before.is_none_or(|time| start >= time);
         loop {
