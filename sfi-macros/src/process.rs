@@ -304,7 +304,8 @@ impl<'a> Writer<'a> {
                 quote!((#form, #codec::fingerprint()))
             });
         let full_name = self.full_name(served);
-        quote!((#full_name.into(), [#(#types),*].into()))
+        let into = quote!(::core::convert::Into::into);
+        quote!((#into(#full_name), #into([#(#types),*])))
     }
 
     fn serve(&self, served: &Served<'_>, state: &Ident) -> TokenStream {

@@ -134,10 +134,7 @@ fn work(caller: Line<Report, Order>) {
     CALLER.set(Some(caller));
     let mut order = CALLER.with_borrow_mut(|caller| caller.as_mut()?.receive());
     while let Some(Order::Start(call, budget)) = order {
-        LIMITS.with(|limits| {
-            limits.start_slice(budget);
-            limits.arm();
-        });
+        LIMITS.with(|limits| limits.start_slice(budget));
         let result = panic::catch_unwind(AssertUnwindSafe(|| with_safe_points(call)));
         LIMITS.with(|limits| limits.end_launched_call());
         order = report(Report::Ended(result));

@@ -181,11 +181,12 @@ impl Limits {
         self.deadline.get().min(self.slice_end.get())
     }
 
-    /// Makes sure that the alarm rings in time, after a limit has changed.
+    /// Makes sure that the alarm rings in time, after a limit has been added.
     #[inline]
-    pub(super) fn arm(&self) {
-        if self.earliest() < self.alarm.get().due() {
-            self.set_alarm(alarm::now());
+    pub(super) fn arm(&self, now: Time) {
+        let due = self.alarm.get().due();
+        if self.earliest() < due || due <= now {
+            self.set_alarm(now);
         }
     }
 
@@ -198,8 +199,10 @@ impl Limits {
     }
 
     pub(super) fn start_slice(&self, budget: Duration) {
-        let end = alarm::now().saturating_add(alarm::nanos(budget));
-        self.slice_end.set(end.clamp(CANCELLED + 1, NEVER - 1));
+        let now = alarm::now().max(CANCELLED + 1);
+        let end = now.saturating_add(alarm::nanos(budget));
+        self.slice_end.set(end.min(NEVER - 1));
+        self.arm(now);
     }
 
     pub(super) fn end_launched_call(&self) {
@@ -264,7 +267,9 @@ impl Drop for Shield {
             limits.deadline.set(self.deadline);
             limits.slice_end.set(self.slice_end);
             limits.interrupted.set(self.interrupted);
-            limits.arm();
+            if limits.earliest() < limits.alarm.get().due() {
+                limits.set_alarm(alarm::now());
+            }
         });
     }
 }

@@ -95,9 +95,10 @@ impl Scope {
     fn enter(budget: Duration) -> Self {
         LIMITS.with(|limits| {
             let deadline = limits.deadline.get();
-            let own = alarm::now().saturating_add(alarm::nanos(budget));
+            let now = alarm::now();
+            let own = now.saturating_add(alarm::nanos(budget));
             limits.deadline.set(deadline.min(own));
-            limits.arm();
+            limits.arm(now);
             Self {
                 deadline,
                 interrupted: limits.interrupted.take(),

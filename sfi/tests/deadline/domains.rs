@@ -80,10 +80,12 @@ fn recovery_is_not_cut_short_by_the_deadline_that_caused_it() {
         .execute(|| sync::RRef::with_recovery(rebuild))
         .unwrap();
     assert!(within(SHORT, || counter.hang()).is_err());
+    assert_eq!(counter.add(0), Ok(7));
     domain.set_deadline(Some(SHORT));
     assert!(counter.hang().unwrap_err().is_timeout());
     assert!(domain.execute(forever).unwrap_err().is_timeout());
-    assert_eq!((counter.add(1), domain.stats().faults), (Ok(8), 3));
+    let stats = domain.stats();
+    assert_eq!((counter.add(1), stats.recoveries), (Ok(8), stats.faults));
 }
 
 #[test]

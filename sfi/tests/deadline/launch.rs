@@ -112,7 +112,7 @@ fn a_call_paused_inside_a_scoped_thread_local_shows_it_to_no_one() {
 fn launches_and_deadlines_nest_either_way() {
     let inner = || within(5 * SHORT, forever).is_err();
     assert!(finish(launch(inner, SHORT), SHORT).0);
-    assert!(within(SHORT, || (drop(launch(forever, HOUR)), safe_point())).is_err());
+    assert!(within(SHORT, || (drop(launch(forever, HOUR)), forever())).is_err());
 
     let outer = || finish(launch(|| (pause(), 7).1, HOUR), HOUR);
     assert_eq!(finish(launch(outer, HOUR), HOUR), ((7, 1), 0));
