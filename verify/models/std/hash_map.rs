@@ -9,7 +9,8 @@ use std::marker::PhantomData;
 use std::mem;
 use std::ops::Index;
 
-pub use crate::hash_entry::*;
+use crate::entry::END;
+pub use crate::entry::{Entry, OccupiedEntry, VacantEntry};
 pub use crate::hash_iter::*;
 use crate::world;
 
@@ -233,10 +234,7 @@ self.pairs.shrink_to(capacity);
 
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {
         match self.place(&key) {
-            ABSENT => Entry::Vacant(VacantEntry {
-                pairs: &mut self.pairs,
-                key,
-            }),
+            ABSENT => Entry::Vacant(VacantEntry { pairs: &mut self.pairs, index: END, key }),
             index => Entry::Occupied(OccupiedEntry {
                 pairs: &mut self.pairs,
                 index,

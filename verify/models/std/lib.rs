@@ -4,13 +4,15 @@
 pub use std::*;
 
 mod channel;
-mod hash_entry;
+mod entry;
 mod hash_iter;
 mod hash_map;
 mod hash_set;
 #[doc(hidden)]
 pub mod queue;
 mod replace;
+#[cfg(trees)]
+mod tree_map;
 #[doc(hidden)]
 pub mod world;
 
@@ -19,6 +21,14 @@ pub mod collections {
 
     pub use crate::hash_map::HashMap;
     pub use crate::hash_set::HashSet;
+
+    #[cfg(trees)]
+    pub use crate::tree_map::BTreeMap;
+
+    #[cfg(trees)]
+    pub mod btree_map {
+        pub use crate::tree_map::*;
+    }
 
     pub mod hash_map {
         pub use std::hash::{DefaultHasher, RandomState};

@@ -239,16 +239,8 @@ Ok(Self {
             std::fs::read_to_string(self.metadata.workspace_root.join("Cargo.lock"))
                 .unwrap_or_default()
         };
-        let gap = |extent: Extent| {
-            let inputs = FxBuildHasher.hash_one((lock(), selection.arguments()));
-            self.directory
-                .join(extent.name())
-                .join(format!("gap-{inputs:016x}"))
-        };
-        let mut extent = [Extent::All, Extent::Std]
-            .into_iter()
-            .find(|&extent| !gap(extent).exists())
-            .unwrap_or(Extent::None);
+        let memo = || self.directory.join(format!("extent-{:016x}", FxBuildHasher.hash_one((lock(), selection.arguments()))));
+        let mut extent = std::fs::read_to_string(memo()).map_or(Extent::ALL, |name| Extent::named(&name));
         loop {
             let models = Models::build(&self.toolchain, &self.directory, extent)?;
             let built = self.cargo(selection, &models)?;
@@ -256,20 +248,15 @@ Ok(Self {
                 .artifacts
                 .iter()
                 .any(|artifact| artifact.target.name == "tokio");
-            let Some(less) = extent
+            let Some((less, what)) = extent
                 .after(&built.errors, has_tokio)
                 .filter(|_| !built.succeeded)
             else {
                 return Ok((models, built));
             };
             if built.dependency_failed {
-                std::fs::write(gap(extent), "")?;
+                std::fs::write(memo(), less.name())?;
             }
-            let what = if less == Extent::Std {
-                "tokio"
-            } else {
-                "std's maps and channels"
-            };
             eprintln!(
                 "note: the program may use more of {what} than its model has; trying the real code"
             );

@@ -20,14 +20,15 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources![
     "log.rs",
     "std/channel.rs",
-    "std/hash_entry.rs",
+    "std/entry.rs",
     "std/hash_iter.rs",
     "std/hash_map.rs",
     "std/hash_set.rs",
     "std/lib.rs",
     "std/queue.rs",
     "std/replace.rs",
-    "std/world.rs",
+    "std/tree_map.rs",
+"std/world.rs",
     "tokio/fs.rs",
     "tokio/lib.rs",
     "tokio/locks.rs",
@@ -48,44 +49,46 @@ const LIBRARY: &str = "libifc_std.rlib";
 /// Marks the file of the real tokio, beside which the model takes its place.
 const REAL: &str = "-real";
 
-/// Which types have models in place of their real code. Functions' models are always used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Extent {
-    None,
-    Std,
-    All,
+/// Which types have models in place of their real code. The models of functions are always used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Extent {
+    tokio: bool,
+    trees: bool,
+    std: bool,
 }
 
 impl Extent {
+    pub(super) const ALL: Self = Self { tokio: true, trees: true, std: true };
+
     /// The name of the folder that a build to this extent is in.
-    pub(super) fn name(self) -> &'static str {
-        ["real", "real-tokio", "modelled"][self as usize]
+    pub(super) fn name(self) -> String {
+        let real = [("-tokio", self.tokio), ("-trees", self.trees), ("-std", self.std)];
+        real.iter().filter(|part| !part.1).fold("models".into(), |name, part| name + part.0)
+    }
+
+    pub(super) fn named(name: &str) -> Self {
+        Self { tokio: !name.contains("-tokio"), trees: !name.contains("-trees"), std: !name.contains("-std") }
     }
 
     /// The extent of the models in a folder.
-    pub(super) fn of(folder: &Path) -> Self {
-        let is_in = |extent: &Self| {
-            folder
-                .parent()
-                .is_some_and(|build| build.ends_with(extent.name()))
-        };
-        [Self::All, Self::Std]
-            .into_iter()
-            .find(is_in)
-            .unwrap_or(Self::None)
+    fn of(folder: &Path) -> Self {
+        Self::named(&folder.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy())
     }
 
     /// What to try next, if these errors may come from a gap in a model and not from the program.
-    pub(super) fn after(self, errors: &str, has_tokio: bool) -> Option<Self> {
+    pub(super) fn after(self, errors: &str, has_tokio: bool) -> Option<(Self, &'static str)> {
         let mentions = |words: &[&str]| words.iter().any(|word| errors.contains(word));
         // Errors of syntax have no code.
         if !errors.contains("[E0") {
             None
-        } else if self == Self::All && has_tokio {
-            Some(Self::Std)
+        } else if self.trees && mentions(&["BTreeMap", "tree_map", "Entry"]) {
+            Some((Self { trees: false, ..self }, "`BTreeMap`"))
+        } else if self.tokio && has_tokio {
+            Some((Self { tokio: false, ..self }, "tokio"))
+        } else if self.std && mentions(&["ifc_std", "Hash", "hash_", "mpsc", "Entry", "Sender", "Receiver"]) {
+            Some((Self { tokio: false, trees: false, std: false }, "std's maps and channels"))
         } else {
-            (self > Self::None && mentions(&["ifc_std", "Hash", "hash_", "mpsc"]))
-                .then_some(Self::None)
+            None
         }
     }
 }
@@ -133,7 +136,7 @@ impl Models {
                 "ifc_std",
                 &draft.path().join("std/lib.rs"),
                 draft.path(),
-                [remap.into()],
+                [remap.into()].into_iter().chain(extent.trees.then(|| "--cfg=trees".into())),
             )?;
             if let Err(error) = std::fs::rename(draft.path(), &folder) {
                 ensure!(
@@ -240,7 +243,7 @@ fn with_std(folder: &Path) -> [OsString; 2] {
 
 /// The arguments that give one crate the models.
 pub(super) fn arguments(folder: &Path) -> Vec<OsString> {
-    if Extent::of(folder) > Extent::None {
+    if Extent::of(folder).std {
         with_std(folder).into()
     } else {
         Vec::new()
@@ -253,7 +256,7 @@ pub(super) fn for_tokio(arguments: &[OsString], folder: &Path) -> Option<[Vec<Os
     let is = |variable, value| std::env::var_os(variable).is_some_and(|found| found == value);
     if !(is("CARGO_CRATE_NAME", "tokio")
         && is("CARGO_PKG_VERSION_MAJOR", "1")
-        && Extent::of(folder) == Extent::All)
+        && Extent::of(folder).tokio)
     {
         return None;
     }

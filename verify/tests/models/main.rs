@@ -13,8 +13,8 @@ extern crate tokio as real;
 
 #[path = "../../models/std/channel.rs"]
 mod channel;
-#[path = "../../models/std/hash_entry.rs"]
-mod hash_entry;
+#[path = "../../models/std/entry.rs"]
+mod entry;
 #[path = "../../models/std/hash_iter.rs"]
 mod hash_iter;
 #[path = "../../models/std/hash_map.rs"]
@@ -35,6 +35,8 @@ mod runtime;
 mod task;
 #[path = "../../models/tokio/time.rs"]
 mod time;
+#[path = "../../models/std/tree_map.rs"]
+mod tree_map;
 mod world;
 
 /// Runs the same steps with the real names and with the models', and compares what they note.
@@ -88,6 +90,33 @@ same!(maps, [std::collections::hash_map::{Entry, HashMap}], [hash_map::{Entry, H
             _ => note(&map.keys().zip(map.values()).all(|(key, value)| map[key] == *value)),
         }
         note(&(map.iter().len(), sorted(&map), map.capacity() >= map.len()));
+    }
+});
+
+same!(trees, [std::collections::btree_map::{BTreeMap, Entry}], [tree_map::{BTreeMap, Entry}], |random, note| {
+    use std::ops::Bound::{Excluded, Included};
+    let mut map = BTreeMap::<u8, String>::new();
+    for _ in 0..100 {
+        let (key, value) = (random.u8(..16), random.u8(..).to_string());
+        match random.u8(..18) {
+            0..6 => note(&map.insert(key, value)),
+            6 => note(&(map.get_key_value(&key), map.first_key_value(), map.last_key_value())),
+            7 => note(&map.remove(&key)),
+            8 => note(map.entry(key).and_modify(|old| old.push('+')).or_insert(value)),
+            9 => note(&map.first_entry().map(|entry| entry.remove_entry())),
+            10 => note(&(map.pop_first(), map.pop_last())),
+            11 => map.retain(|old, _| (old + key) % 5 != 0),
+            12 => note(&(map.range(key..key + 4), map.range((Excluded(key), Included(key + 3))))),
+            13 => map.range_mut(..=key).for_each(|(_, old)| old.clear()),
+            14 => {
+                let mut upper = map.split_off(&key);
+                note(&(&upper, upper.cmp(&map)));
+                map.append(&mut upper);
+            }
+            15 => map = map.into_iter().rev().chain([(key, value)]).collect(),
+            _ => note(&(map.keys(), map.values().next_back(), map.clone().into_values().len())),
+        }
+        note(&map);
     }
 });
 

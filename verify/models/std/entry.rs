@@ -1,9 +1,26 @@
-//! The entry API of the map's model.
+//! The entry API of both maps' models.
 
 use std::fmt::{self, Debug};
 use std::mem;
 
-use crate::hash_map::take;
+
+
+/// The place of a pair that belongs after all the others.
+pub(crate) const END: usize = usize::MAX;
+
+/// `remove`, a pair at a time, and without a panic whose message would show the index.
+pub(crate) fn remove_at<T>(items: &mut Vec<T>, mut index: usize) -> T {
+    unsafe {
+        let (base, last) = (items.as_mut_ptr(), items.len() - 1);
+        let item = base.add(index).read();
+        while index < last {
+            base.add(index).write(base.add(index + 1).read());
+            index += 1;
+        }
+        items.set_len(last);
+        item
+    }
+}
 
 #[derive(Debug)]
 pub enum Entry<'a, K, V> {
@@ -18,6 +35,8 @@ pub struct OccupiedEntry<'a, K, V> {
 
 pub struct VacantEntry<'a, K, V> {
     pub(crate) pairs: &'a mut Vec<(K, V)>,
+    /// Where the pair belongs.
+    pub(crate) index: usize,
     pub(crate) key: K,
 }
 
@@ -101,7 +120,7 @@ impl<'a, K, V> OccupiedEntry<'a, K, V> {
     }
 
     pub fn remove_entry(self) -> (K, V) {
-        take(self.pairs, self.index)
+        remove_at(self.pairs, self.index)
     }
 }
 
@@ -119,8 +138,21 @@ impl<'a, K, V> VacantEntry<'a, K, V> {
     }
 
     pub fn insert_entry(self, value: V) -> OccupiedEntry<'a, K, V> {
-        let index = self.pairs.len();
-        self.pairs.push((self.key, value));
+        let (index, length) = (self.index, self.pairs.len());
+        if index == END {
+            self.pairs.push((self.key, value));
+            return OccupiedEntry { pairs: self.pairs, index: length };
+        }
+        self.pairs.reserve(1);
+        unsafe {
+            let (base, mut free) = (self.pairs.as_mut_ptr(), length);
+            while free > index {
+                base.add(free).write(base.add(free - 1).read());
+                free -= 1;
+            }
+            base.add(index).write((self.key, value));
+            self.pairs.set_len(length + 1);
+        }
         OccupiedEntry {
             pairs: self.pairs,
             index,
