@@ -47,10 +47,15 @@ impl Scanned {
         }
     }
 
+    #[inline(always)]
     fn matches(&self, header: &Header) -> bool {
-        (0..2).all(|end| header.addresses[end] & self.networks[end].1 == self.networks[end].0)
-            && (0..2)
-                .all(|end| (self.ports[end][0]..=self.ports[end][1]).contains(&header.ports[end]))
+        let ([source, destination], [from, to]) = (self.networks, self.ports);
+        header.addresses[0] & source.1 == source.0
+            && header.addresses[1] & destination.1 == destination.0
+            && from[0] <= header.ports[0]
+            && header.ports[0] <= from[1]
+            && to[0] <= header.ports[1]
+            && header.ports[1] <= to[1]
             && header.protocol & self.protocol.1 == self.protocol.0
     }
 
@@ -71,6 +76,18 @@ impl Header {
             SocketAddr::from((Ipv4Addr::from_bits(self.addresses[end]), self.ports[end]))
         };
         Flow::new(self.protocol, end(0), end(1))
+    }
+}
+
+#[inline(never)]
+fn look_up<T>(headers: &[T], lookup: impl Fn(&T) -> Option<usize>) {
+    for _ in 0..PASSES {
+        black_box(
+            black_box(headers)
+                .iter()
+                .map(|header| lookup(header).unwrap_or(0))
+                .sum::<usize>(),
+        );
     }
 }
 
@@ -98,7 +115,7 @@ pub fn run() -> Outcome {
             .map(|_| sources[random.usize(..sources.len())].random_match(&mut random))
             .collect();
         let flows: Vec<_> = headers.iter().map(Header::flow).collect();
-        let scan = |header| scanned.iter().position(|rule| rule.matches(header));
+        let scan = |header: &Header| scanned.iter().position(|rule| rule.matches(header));
         assert!(
             headers
                 .iter()
@@ -110,16 +127,8 @@ pub fn run() -> Outcome {
             (PASSES * HEADERS) as u64,
         )
         .rounds(8)
-        .case("Acl::lookup", || {
-            (0..PASSES)
-                .flat_map(|_| &flows)
-                .for_each(|flow| _ = black_box(acl.lookup(flow)))
-        })
-        .case("linear scan", || {
-            (0..PASSES)
-                .flat_map(|_| &headers)
-                .for_each(|header| _ = black_box(scan(header)))
-        })
+        .case("Acl::lookup", || look_up(&flows, |flow| acl.lookup(flow)))
+        .case("linear scan", || look_up(&headers, scan))
         .run();
         timing::report(
             "linear scan / Acl::lookup",
@@ -139,24 +148,10 @@ pub fn run() -> Outcome {
         start.elapsed()
     );
     let start = Instant::now();
-    let large = Acl::new(acl.rules().iter().copied().cycle().take(100_000).collect());
+    black_box(Acl::new(
+        acl.rules().iter().copied().cycle().take(100_000).collect(),
+    ));
     println!("100,000 rules compile in {:.0?}", start.elapsed());
-    let flows: Vec<_> = (0..10_000)
-        .map(|_| {
-            Flow::tcp(
-                (random.u32(..).to_be_bytes(), 1).into(),
-                (random.u32(..).to_be_bytes(), 2).into(),
-            )
-        })
-        .collect();
-    Comparison::new("100,000 rules, random headers", 10_000)
-        .rounds(20)
-        .case("Acl::lookup", || {
-            flows
-                .iter()
-                .for_each(|flow| _ = black_box(large.lookup(flow)))
-        })
-        .run();
     Ok(())
 }
 

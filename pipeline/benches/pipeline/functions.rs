@@ -1,13 +1,11 @@
 //! What each network function costs, bare and as a stage, and what a fault costs.
 
-use std::hint::black_box;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use pipeline::functions::{Firewall, Function, MacSwap, Maglev, Nat, Router, Ttl, Verdict};
-use pipeline::headers::Unhandled;
 use pipeline::ports::{Generator, Port};
-use pipeline::{Batch, Chain, Packet, Stage};
+use pipeline::{Batch, Chain, Stage};
 use timing::Comparison;
 
 use crate::Outcome;
@@ -66,12 +64,17 @@ pub fn maglev() -> Maglev {
     )
 }
 
-/// The fastest way to run a function without a stage.
-#[inline(always)]
-pub fn process(function: &mut impl Function, packet: &mut Packet) -> Result<Verdict, Unhandled> {
-    function
-        .process_read_only(packet)?
-        .map_or_else(|| function.process(packet), Ok)
+/// Runs a function on a batch without a stage.
+pub fn process<F: Function>(function: &mut F, mut batch: Batch) -> Batch {
+    batch.retain(|packet| {
+        let verdict = match function.process_read_only(packet) {
+            Ok(Some(verdict)) => verdict,
+            Ok(None) => function.process(packet).unwrap_or_else(F::unhandled),
+            Err(why) => F::unhandled(why),
+        };
+        verdict == Verdict::Pass
+    });
+    batch
 }
 
 fn compare<F: Function>(name: &str, make: impl Fn() -> F) -> Outcome {
@@ -79,12 +82,7 @@ fn compare<F: Function>(name: &str, make: impl Fn() -> F) -> Outcome {
     let (mut first, mut second) = (traffic(32), traffic(32));
     Comparison::new(format!("{name}, per packet, in batches of 32"), 32)
         .self_timed("bare", |calls| {
-            time_batches(&mut first, calls, |mut batch| {
-                batch
-                    .iter_mut()
-                    .for_each(|packet| _ = black_box(process(&mut bare, packet)));
-                batch
-            })
+            time_batches(&mut first, calls, |batch| process(&mut bare, batch))
         })
         .self_timed("as a stage", |calls| {
             time_batches(&mut second, calls, |batch| {

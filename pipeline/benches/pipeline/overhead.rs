@@ -33,13 +33,7 @@ pub fn run() -> Outcome {
                 });
             })
             .self_timed("Maglev, in no domain and with no checkpoints", |calls| {
-                let balance = |mut batch: Batch| {
-                    batch
-                        .iter_mut()
-                        .for_each(|packet| _ = black_box(process(&mut balancer, packet)));
-                    batch
-                };
-                time_batches(&mut batches, calls, balance)
+                time_batches(&mut batches, calls, |batch| process(&mut balancer, batch))
             })
             .run();
         let overhead =
