@@ -5,6 +5,9 @@
 
 mod shape;
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -81,6 +84,8 @@ struct Writer<'a> {
     interface: &'a Interface,
     types: &'a TokenStream,
     methods: Vec<&'a Served<'a>>,
+    /// Numbers the types, as they are spelled.
+    spellings: RefCell<HashMap<String, usize>>,
     private: TokenStream,
     /// Stands for `Self`.
     subject: Ident,
@@ -96,6 +101,7 @@ impl<'a> Writer<'a> {
             interface,
             types,
             methods,
+            spellings: RefCell::default(),
             private: quote!(#sfi::process::__private),
             subject: format_ident!("__Object"),
             request: local("request"),
@@ -107,20 +113,26 @@ impl<'a> Writer<'a> {
     /// `FUNCTION_TYPE as TRAIT`, in two parts.
     fn role(&self, role: Role, ty: &Type) -> (TokenStream, TokenStream) {
         let (private, ty) = (&self.private, replace_self(ty, &self.subject));
+        let mut spellings = self.spellings.borrow_mut();
+        let next = spellings.len();
+        let number = *spellings.entry(ty.to_string()).or_insert(next);
         let (incoming, coded) = (quote!(&#private::Incoming), quote!(#private::Coded));
         match role {
             Role::Put => (
                 quote!(fn(&(#ty), &mut #private::Outgoing) -> #coded),
-                quote!(#private::Put),
+                quote!(#private::Put<#number>),
             ),
-            Role::Take => (quote!(fn(#incoming) -> #coded<#ty>), quote!(#private::Take)),
+            Role::Take => (
+                quote!(fn(#incoming) -> #coded<#ty>),
+                quote!(#private::Take<#number>),
+            ),
             Role::Lend => (
                 quote!(fn(#incoming) -> #coded<#private::Box<#ty>>),
-                quote!(#private::Lend),
+                quote!(#private::Lend<#number>),
             ),
             Role::Refill => (
                 quote!(fn(&mut (#ty), #incoming) -> #coded),
-                quote!(#private::Refill),
+                quote!(#private::Refill<#number>),
             ),
         }
     }
@@ -137,7 +149,7 @@ impl<'a> Writer<'a> {
         let extra = quote!(#subject: ?::core::marker::Sized + #name #arguments);
         let (parameters, mut predicates) = remote::impl_generics(&item.generics, subject, extra);
 
-        let mut written = std::collections::HashSet::new();
+        let mut written = HashSet::new();
         for served in &self.methods {
             let own = served.method.sig.generics.where_clause.iter();
             let own = own.flat_map(|clause| &clause.predicates);
@@ -358,7 +370,7 @@ fn receiving(passing: Passing) -> Role {
     }
 }
 
-/// A name that the user's arguments cannot clash with.
+/// A name that the user's arguments and constants cannot clash with.
 fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
+    format_ident!("__{name}", span = Span::mixed_site())
 }

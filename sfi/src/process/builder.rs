@@ -86,9 +86,9 @@ impl Builder {
         self
     }
 
-    /// Sets the size of the stack that the code runs on, 8 MiB by default.
+    /// Sets the size of the stack that the code runs on: 8 MiB by default, and at least 128 KiB.
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.stack_size = bytes;
+        self.stack_size = bytes.max(128 << 10);
         self
     }
 

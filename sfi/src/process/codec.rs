@@ -4,6 +4,9 @@
 //! type and apply only where the bounds hold. The bounds are on function pointer types because
 //! those may name a type with an elided lifetime, which a plain `where` clause may not. The body
 //! then calls the trait's constant, which is a function of exactly that type.
+//!
+//! `N` numbers the types as they are spelled. Two bounds on one type under two names would otherwise
+//! be ambiguous.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -41,7 +44,7 @@ macro_rules! role {
             note = "the type is the one named in `{Self}`",
             note = "derive `Checkpointable` for it, and borrow only as `&T`, `&mut T` or `Option<&T>`"
         )]
-        pub trait $name: Sized {
+        pub trait $name<const N: usize>: Sized {
             /// The function.
             const RUN: Self;
             $($items)*
@@ -75,11 +78,11 @@ role! {
     Refill {}
 }
 
-impl<T: wire::Encode + ?Sized> Put for fn(&T, &mut Outgoing) -> Coded {
+impl<T: wire::Encode + ?Sized, const N: usize> Put<N> for fn(&T, &mut Outgoing) -> Coded {
     const RUN: Self = |value, message| Ok(message.put(value)?);
 }
 
-impl<T: Checkpointable> Take for fn(&Incoming) -> Coded<T> {
+impl<T: Checkpointable, const N: usize> Take<N> for fn(&Incoming) -> Coded<T> {
     const RUN: Self = |message| Ok(message.take()?);
 
     fn fingerprint() -> u64 {
@@ -87,7 +90,7 @@ impl<T: Checkpointable> Take for fn(&Incoming) -> Coded<T> {
     }
 }
 
-impl<T: Borrowed + ?Sized> Lend for fn(&Incoming) -> Coded<Box<T>> {
+impl<T: Borrowed + ?Sized, const N: usize> Lend<N> for fn(&Incoming) -> Coded<Box<T>> {
     const RUN: Self = |message| Ok(message.take::<T::Owned>()?.into());
 
     fn fingerprint() -> u64 {
@@ -95,12 +98,12 @@ impl<T: Borrowed + ?Sized> Lend for fn(&Incoming) -> Coded<Box<T>> {
     }
 }
 
-impl<T: Checkpointable> Refill for fn(&mut T, &Incoming) -> Coded {
+impl<T: Checkpointable, const N: usize> Refill<N> for fn(&mut T, &Incoming) -> Coded {
     // An assignment would reset the fields that checkpoints skip.
     const RUN: Self = |target, message| Ok(target.restore(&message.take::<T>()?.checkpoint()?)?);
 }
 
-impl<T: Checkpointable> Refill for fn(&mut [T], &Incoming) -> Coded {
+impl<T: Checkpointable, const N: usize> Refill<N> for fn(&mut [T], &Incoming) -> Coded {
     const RUN: Self = |target, message| {
         let mut items: Vec<T> = message.take()?;
         if items.len() != target.len() {

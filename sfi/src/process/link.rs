@@ -331,11 +331,13 @@ fn store(bytes: &[u8], words: &[AtomicU64]) {
 }
 
 fn load(words: &[AtomicU64], bytes: &mut Vec<u8>) {
-    bytes.extend(
-        words
-            .iter()
-            .flat_map(|word| word.load(Relaxed).to_le_bytes()),
-    );
+    let mut block = [[0; 8]; 32];
+    for words in words.chunks(block.len()) {
+        for (bytes, word) in block.iter_mut().zip(words) {
+            *bytes = word.load(Relaxed).to_le_bytes();
+        }
+        bytes.extend_from_slice(block[..words.len()].as_flattened());
+    }
 }
 
 #[cfg(test)]

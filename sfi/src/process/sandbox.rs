@@ -53,6 +53,9 @@ const ALLOWED: &[libc::c_long] = &[
     reason = "`c_long` has 32 bits on some targets"
 )]
 pub(super) fn confine(extra: &[i64]) -> Result<(), Box<dyn Error>> {
+    if let Some(call) = extra.iter().find(|&&call| u32::try_from(call).is_err()) {
+        return Err(format!("{call} is not the number of a system call").into());
+    }
     let first_argument = |operator, value| {
         SeccompCondition::new(0, SeccompCmpArgLen::Dword, operator, value)
             .and_then(|condition| SeccompRule::new(vec![condition]))

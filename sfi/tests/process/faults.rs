@@ -24,7 +24,7 @@ const CRASHES: [(Doom, Cause); 10] = [
 fn each_crash_is_named_and_loses_only_its_call() {
     for adjust in [
         |plain| plain,
-        |plain: Builder| plain.sandbox().stack_size(128 << 10),
+        |plain: Builder| plain.sandbox().stack_size(0),
     ] {
         let (builder, domain) = owned();
         let victim = spawn(adjust(builder).memory_limit(16 << 20));

@@ -190,6 +190,13 @@ mod local_only {
         fn never(&self, text: &mut str) -> !;
     }
 
+    type Id = u64;
+
+    #[sfi::interface]
+    pub trait Aliases {
+        fn alike(&self, id: Id, number: u64, more: &mut Id) -> std::primitive::u64;
+    }
+
     #[sfi::interface]
     pub trait Nested {
         fn nested<'a>(&self, words: &[&'a str], more: Vec<&str>) -> &'a str;

@@ -65,6 +65,14 @@ fn further_calls_can_be_allowed() {
 }
 
 #[test]
+fn a_sandbox_that_cannot_be_applied_starts_nothing() {
+    crate::assert_says(
+        Builder::new().sandbox_allowing([-1]).task(attempts),
+        "-1 is not",
+    );
+}
+
+#[test]
 fn ordinary_computation_works_in_the_sandbox() {
     fn compute(channel: &mut Channel<(), usize>) {
         let words: std::collections::HashSet<_> = (0..50_000).map(|n| n.to_string()).collect();
