@@ -3,6 +3,7 @@
 mod attr;
 mod fields;
 mod function;
+mod proof;
 mod root;
 mod track;
 
@@ -42,6 +43,21 @@ pub fn in_memory(_: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn unchanged(_: TokenStream, item: TokenStream) -> TokenStream {
     item
+}
+
+/// Makes a function a harness, which `cargo ifc prove` verifies for every value of each `any()`.
+///
+/// Nothing needs to call it. It also gets an ignored test, `NAME_replay`, which replays a leak.
+#[proc_macro_attribute]
+pub fn proof(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    proof::expand(arguments.into(), item.into()).into()
+}
+
+/// Lets `any()` give every value of a struct or an enum.
+#[proc_macro_derive(Any)]
+pub fn derive_any(item: TokenStream) -> TokenStream {
+    let derived = proof::derive_any(item.into());
+    derived.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Checks a list of labels, and gives it as a string.

@@ -24,6 +24,7 @@
 //! | let a function receive labelled data, or demand trusted data | [`#[channel(..)]`](macro@channel) |
 //! | let one file or socket receive labelled data | [`bounded!`] |
 //! | keep panic messages out of standard error | [`redact_panics`] |
+//! | verify a policy whose labels are chosen at run time | [`#[proof]`](macro@proof), with [`any`](any()), [`with_level`] and [`assert_flows_to`] |
 
 #[cfg_attr(ifc_analysis, path = "markers/on.rs")]
 #[cfg_attr(not(ifc_analysis), path = "markers/off.rs")]
@@ -33,12 +34,14 @@ pub mod markers;
 
 mod bounded;
 mod hook;
+mod proof;
 
 #[doc(hidden)]
 pub use beyond_ifc_macros::names as __names;
-pub use beyond_ifc_macros::{channel, label, track};
+pub use beyond_ifc_macros::{Any, channel, label, proof, track};
 pub use bounded::{Bound, Bounded};
 pub use hook::redact_panics;
+pub use proof::*;
 
 /// Gives back a value without its secrecy, or with only the levels and compartments named.
 ///
