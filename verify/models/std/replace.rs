@@ -116,6 +116,10 @@ __replace! {
     fn() -> RandomState {
         unsafe { transmute([unknown(), unknown()]) }
     }
+    ["<std::hash::random::RandomState as core::default::Default>::default"]
+    fn() -> RandomState {
+        unsafe { transmute([unknown(), unknown()]) }
+    }
 
     ["<std::process::Command>::spawn"]
     fn(command: &mut Command) -> io::Result<Child> {
