@@ -89,11 +89,8 @@ fn is_installed(verifier: &str) -> bool {
     let found = Command::new(verifier).arg("--version").output().is_ok();
     if !found {
         // The test harness hides what `eprintln!` prints.
-        writeln!(
-            std::io::stderr(),
-            "skipped: `{verifier}` is not on the PATH"
-        )
-        .unwrap();
+        let notice = format!("skipped: `{verifier}` is not on the PATH\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     found
 }

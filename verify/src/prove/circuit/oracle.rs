@@ -67,8 +67,9 @@ impl Oracle {
         }
     }
 
-    pub fn size(&self) -> usize {
-        self.circuit.size()
+    /// What it has cost so far, in gates and their worth of solving.
+    pub fn work(&self) -> usize {
+        self.circuit.size() + (self.solver.effort() / 100) as usize
     }
 
     /// Introduces the graph's next symbol, with the value that it has in real runs, if any.

@@ -80,6 +80,11 @@ impl Solver {
         }
     }
 
+    /// How many bits it has propagated so far, which is what its time goes by.
+    pub fn effort(&self) -> u64 {
+        self.sat.num_propagations()
+    }
+
     /// Takes note that some bits are never all set.
     pub fn exclude(&mut self, circuit: &Circuit, bits: &[Bit]) {
         let clause: Vec<_> = bits

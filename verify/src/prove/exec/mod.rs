@@ -34,7 +34,7 @@ use crate::policy::{Label, Policy};
 
 /// The most instructions that one harness may execute.
 const MAX_STEPS: usize = 500_000_000;
-/// The most terms and gates that it may build, which keeps memory under a few gigabytes.
+/// The most work that it may take, in terms and gates, which keeps memory under a few gigabytes.
 const MAX_WORK: usize = 12_000_000;
 
 /// The runs of the current path go no further.
@@ -51,7 +51,7 @@ struct Bounds {
 }
 
 impl Bounds {
-    /// The bound of a loop that has built so many terms and gates.
+    /// The bound of a loop that has taken so much work.
     fn rounds(&self, work: usize) -> u32 {
         match self.chosen {
             Some(chosen) => chosen,
@@ -199,7 +199,7 @@ impl<'m> Executor<'m> {
     }
 
     fn work(&self) -> usize {
-        self.graph.size() + self.oracle.size()
+        self.graph.size() + self.oracle.work()
     }
 
     /// Accounts for a block of instructions.
