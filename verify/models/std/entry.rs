@@ -3,8 +3,6 @@
 use std::fmt::{self, Debug};
 use std::mem;
 
-
-
 /// The place of a pair that belongs after all the others.
 pub(crate) const END: usize = usize::MAX;
 
@@ -141,7 +139,10 @@ impl<'a, K, V> VacantEntry<'a, K, V> {
         let (index, length) = (self.index, self.pairs.len());
         if index == END {
             self.pairs.push((self.key, value));
-            return OccupiedEntry { pairs: self.pairs, index: length };
+            return OccupiedEntry {
+                pairs: self.pairs,
+                index: length,
+            };
         }
         self.pairs.reserve(1);
         unsafe {

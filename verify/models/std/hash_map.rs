@@ -75,7 +75,10 @@ impl<K, V, S> HashMap<K, V, S> {
     }
 
     pub fn with_capacity_and_hasher(capacity: usize, hasher: S) -> Self {
-        Self { pairs: Vec::with_capacity(capacity), hasher, start: capacity as u32,
+        Self {
+            pairs: Vec::with_capacity(capacity),
+            hasher,
+            start: capacity as u32,
             seeded: true,
         }
     }
@@ -207,7 +210,7 @@ impl<K: Eq + Hash, V, S: BuildHasher> HashMap<K, V, S> {
     fn place(&mut self, key: &K) -> usize {
         self.start = world::unknown() as u32 ^ self.start;
         // Only `RandomState` hides what the keys are.
-if self.seeded || const { size_of::<S>() != size_of::<RandomState>() } {
+        if self.seeded || const { size_of::<S>() != size_of::<RandomState>() } {
             self.start ^= self.hasher.hash_one(key) as u32;
         }
         self.find(key)
@@ -215,12 +218,12 @@ if self.seeded || const { size_of::<S>() != size_of::<RandomState>() } {
 
     pub fn reserve(&mut self, additional: usize) {
         self.start ^= additional as u32;
-self.pairs.reserve(additional);
+        self.pairs.reserve(additional);
     }
 
     pub fn try_reserve(&mut self, additional: usize) -> Result<(), TryReserveError> {
         self.start ^= additional as u32;
-self.pairs.try_reserve(additional)
+        self.pairs.try_reserve(additional)
     }
 
     pub fn shrink_to_fit(&mut self) {
@@ -229,12 +232,16 @@ self.pairs.try_reserve(additional)
 
     pub fn shrink_to(&mut self, capacity: usize) {
         self.start ^= (capacity ^ world::unknown()) as u32;
-self.pairs.shrink_to(capacity);
+        self.pairs.shrink_to(capacity);
     }
 
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {
         match self.place(&key) {
-            ABSENT => Entry::Vacant(VacantEntry { pairs: &mut self.pairs, index: END, key }),
+            ABSENT => Entry::Vacant(VacantEntry {
+                pairs: &mut self.pairs,
+                index: END,
+                key,
+            }),
             index => Entry::Occupied(OccupiedEntry {
                 pairs: &mut self.pairs,
                 index,

@@ -13,6 +13,8 @@ pub mod queue;
 mod replace;
 #[cfg(trees)]
 mod tree_map;
+#[cfg(trees)]
+mod tree_set;
 #[doc(hidden)]
 pub mod world;
 
@@ -23,11 +25,16 @@ pub mod collections {
     pub use crate::hash_set::HashSet;
 
     #[cfg(trees)]
-    pub use crate::tree_map::BTreeMap;
+    pub use crate::{tree_map::BTreeMap, tree_set::BTreeSet};
 
     #[cfg(trees)]
     pub mod btree_map {
         pub use crate::tree_map::*;
+    }
+
+    #[cfg(trees)]
+    pub mod btree_set {
+        pub use crate::tree_set::*;
     }
 
     pub mod hash_map {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::hash::RandomState;
 use std::io::{self, IoSlice};
 use std::mem::transmute;
+use std::net::SocketAddr;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Output};
@@ -74,6 +75,22 @@ fn arguments() -> std::vec::IntoIter<OsString> {
     arguments.into_iter()
 }
 
+type Addresses = io::Result<std::vec::IntoIter<SocketAddr>>;
+
+fn look_up(host: &str, port: Option<u16>) -> Addresses {
+    world::transmit(host.as_bytes());
+    let mut addresses = Vec::new();
+    while maybe() {
+        let port = port.unwrap_or(unknown() as u16);
+        addresses.push(if maybe() {
+            SocketAddr::from((unsafe { world::unknown_value::<[u8; 4]>() }, port))
+        } else {
+            SocketAddr::from((unsafe { world::unknown_value::<[u8; 16]>() }, port))
+        });
+    }
+    outcome(addresses.into_iter())
+}
+
 fn status() -> ExitStatus {
     ExitStatus::from_raw(
         world::input()
@@ -109,6 +126,23 @@ __replace! {
     ["std::env::args_os"]
     fn() -> env::ArgsOs {
         unsafe { transmute(arguments()) }
+    }
+
+    ["<str as std::net::socket_addr::ToSocketAddrs>::to_socket_addrs"]
+    fn(name: &str) -> Addresses {
+        look_up(name, None)
+    }
+    ["<alloc::string::String as std::net::socket_addr::ToSocketAddrs>::to_socket_addrs"]
+    fn(name: &String) -> Addresses {
+        look_up(name, None)
+    }
+    ["<(&str, u16) as std::net::socket_addr::ToSocketAddrs>::to_socket_addrs"]
+    fn(name: &(&str, u16)) -> Addresses {
+        look_up(name.0, Some(name.1))
+    }
+    ["<(alloc::string::String, u16) as std::net::socket_addr::ToSocketAddrs>::to_socket_addrs"]
+    fn(name: &(String, u16)) -> Addresses {
+        look_up(&name.0, Some(name.1))
     }
 
     // The real one counts its calls, which would tie each map to all those made before it.

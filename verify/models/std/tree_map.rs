@@ -7,8 +7,8 @@ use std::iter::FusedIterator;
 use std::mem;
 use std::ops::{Bound, Index, RangeBounds};
 
-pub use crate::entry::{Entry, OccupiedEntry, VacantEntry};
 use crate::entry::remove_at;
+pub use crate::entry::{Entry, OccupiedEntry, VacantEntry};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BTreeMap<K, V>(Vec<(K, V)>);
@@ -73,13 +73,19 @@ impl<K, V> BTreeMap<K, V> {
     }
 
     fn occupied(&mut self, index: usize) -> OccupiedEntry<'_, K, V> {
-        OccupiedEntry { pairs: &mut self.0, index }
+        OccupiedEntry {
+            pairs: &mut self.0,
+            index,
+        }
     }
 }
 
 impl<K: Ord, V> BTreeMap<K, V> {
     /// Whether a key is there, and where it is or belongs.
-    fn find<Q: ?Sized + Ord>(&self, key: &Q) -> (bool, usize) where K: Borrow<Q> {
+    fn find<Q: ?Sized + Ord>(&self, key: &Q) -> (bool, usize)
+    where
+        K: Borrow<Q>,
+    {
         let mut index = 0;
         while index < self.0.len() {
             match key.cmp(self.pair(index).0.borrow()) {
@@ -94,7 +100,11 @@ impl<K: Ord, V> BTreeMap<K, V> {
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {
         match self.find(&key) {
             (true, index) => Entry::Occupied(self.occupied(index)),
-            (false, index) => Entry::Vacant(VacantEntry { pairs: &mut self.0, index, key }),
+            (false, index) => Entry::Vacant(VacantEntry {
+                pairs: &mut self.0,
+                index,
+                key,
+            }),
         }
     }
 
@@ -102,38 +112,71 @@ impl<K: Ord, V> BTreeMap<K, V> {
         match self.find(&key) {
             (true, index) => Some(mem::replace(&mut self.pair_mut(index).1, value)),
             (false, index) => {
-                VacantEntry { pairs: &mut self.0, index, key }.insert_entry(value);
+                VacantEntry {
+                    pairs: &mut self.0,
+                    index,
+                    key,
+                }
+                .insert_entry(value);
                 None
             }
         }
     }
 
-    pub fn get<Q: ?Sized + Ord>(&self, key: &Q) -> Option<&V> where K: Borrow<Q> {
-        let (true, index) = self.find(key) else { return None };
+    pub fn get<Q: ?Sized + Ord>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
+        let (true, index) = self.find(key) else {
+            return None;
+        };
         Some(&self.pair(index).1)
     }
 
-    pub fn get_key_value<Q: ?Sized + Ord>(&self, key: &Q) -> Option<(&K, &V)> where K: Borrow<Q> {
-        let (true, index) = self.find(key) else { return None };
+    pub fn get_key_value<Q: ?Sized + Ord>(&self, key: &Q) -> Option<(&K, &V)>
+    where
+        K: Borrow<Q>,
+    {
+        let (true, index) = self.find(key) else {
+            return None;
+        };
         Some((&self.pair(index).0, &self.pair(index).1))
     }
 
-    pub fn get_mut<Q: ?Sized + Ord>(&mut self, key: &Q) -> Option<&mut V> where K: Borrow<Q> {
-        let (true, index) = self.find(key) else { return None };
+    pub fn get_mut<Q: ?Sized + Ord>(&mut self, key: &Q) -> Option<&mut V>
+    where
+        K: Borrow<Q>,
+    {
+        let (true, index) = self.find(key) else {
+            return None;
+        };
         Some(&mut self.pair_mut(index).1)
     }
 
-    pub fn contains_key<Q: ?Sized + Ord>(&self, key: &Q) -> bool where K: Borrow<Q> {
+    pub fn contains_key<Q: ?Sized + Ord>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
         self.find(key).0
     }
 
-    pub fn remove<Q: ?Sized + Ord>(&mut self, key: &Q) -> Option<V> where K: Borrow<Q> {
-        let (true, index) = self.find(key) else { return None };
+    pub fn remove<Q: ?Sized + Ord>(&mut self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        let (true, index) = self.find(key) else {
+            return None;
+        };
         Some(remove_at(&mut self.0, index).1)
     }
 
-    pub fn remove_entry<Q: ?Sized + Ord>(&mut self, key: &Q) -> Option<(K, V)> where K: Borrow<Q> {
-        let (true, index) = self.find(key) else { return None };
+    pub fn remove_entry<Q: ?Sized + Ord>(&mut self, key: &Q) -> Option<(K, V)>
+    where
+        K: Borrow<Q>,
+    {
+        let (true, index) = self.find(key) else {
+            return None;
+        };
         Some(remove_at(&mut self.0, index))
     }
 
@@ -146,15 +189,27 @@ impl<K: Ord, V> BTreeMap<K, V> {
     }
 
     pub fn first_entry(&mut self) -> Option<OccupiedEntry<'_, K, V>> {
-        if self.is_empty() { None } else { Some(self.occupied(0)) }
+        if self.is_empty() {
+            None
+        } else {
+            Some(self.occupied(0))
+        }
     }
 
     pub fn last_entry(&mut self) -> Option<OccupiedEntry<'_, K, V>> {
-        if self.is_empty() { None } else { Some(self.occupied(self.len() - 1)) }
+        if self.is_empty() {
+            None
+        } else {
+            Some(self.occupied(self.len() - 1))
+        }
     }
 
     pub fn pop_first(&mut self) -> Option<(K, V)> {
-        if self.is_empty() { None } else { Some(remove_at(&mut self.0, 0)) }
+        if self.is_empty() {
+            None
+        } else {
+            Some(remove_at(&mut self.0, 0))
+        }
     }
 
     pub fn pop_last(&mut self) -> Option<(K, V)> {
@@ -177,11 +232,17 @@ impl<K: Ord, V> BTreeMap<K, V> {
         self.extend(mem::take(other));
     }
 
-    pub fn split_off<Q: ?Sized + Ord>(&mut self, key: &Q) -> Self where K: Borrow<Q> {
+    pub fn split_off<Q: ?Sized + Ord>(&mut self, key: &Q) -> Self
+    where
+        K: Borrow<Q>,
+    {
         Self(self.0.split_off(self.find(key).1))
     }
 
-    fn indices<Q: ?Sized + Ord>(&self, range: impl RangeBounds<Q>) -> std::ops::Range<usize> where K: Borrow<Q> {
+    fn indices<Q: ?Sized + Ord>(&self, range: impl RangeBounds<Q>) -> std::ops::Range<usize>
+    where
+        K: Borrow<Q>,
+    {
         use Bound::{Excluded, Included, Unbounded};
         let (start, end) = (range.start_bound(), range.end_bound());
         let is_backwards = match (start, end) {
@@ -189,7 +250,10 @@ impl<K: Ord, V> BTreeMap<K, V> {
             (Included(start) | Excluded(start), Included(end) | Excluded(end)) => start > end,
             _ => false,
         };
-        assert!(!is_backwards || self.is_empty(), "range start is greater than range end");
+        assert!(
+            !is_backwards || self.is_empty(),
+            "range start is greater than range end"
+        );
         let index = |bound, past_if_included: bool, otherwise| match bound {
             Included(key) | Excluded(key) => {
                 let (is_there, index) = self.find::<Q>(key);
@@ -200,11 +264,17 @@ impl<K: Ord, V> BTreeMap<K, V> {
         index(start, false, 0)..index(end, true, self.len())
     }
 
-    pub fn range<Q: ?Sized + Ord, R: RangeBounds<Q>>(&self, range: R) -> Range<'_, K, V> where K: Borrow<Q> {
+    pub fn range<Q: ?Sized + Ord, R: RangeBounds<Q>>(&self, range: R) -> Range<'_, K, V>
+    where
+        K: Borrow<Q>,
+    {
         Range(unsafe { self.0.get_unchecked(self.indices(range)) }.iter())
     }
 
-    pub fn range_mut<Q: ?Sized + Ord, R: RangeBounds<Q>>(&mut self, range: R) -> RangeMut<'_, K, V> where K: Borrow<Q> {
+    pub fn range_mut<Q: ?Sized + Ord, R: RangeBounds<Q>>(&mut self, range: R) -> RangeMut<'_, K, V>
+    where
+        K: Borrow<Q>,
+    {
         let indices = self.indices(range);
         RangeMut(unsafe { self.0.get_unchecked_mut(indices) }.iter_mut())
     }
@@ -237,7 +307,14 @@ impl<K: Ord, V> FromIterator<(K, V)> for BTreeMap<K, V> {
         for (key, value) in pairs {
             match map.find(&key) {
                 (true, index) => *map.pair_mut(index) = (key, value),
-                (false, index) => drop(VacantEntry { pairs: &mut map.0, index, key }.insert_entry(value)),
+                (false, index) => drop(
+                    VacantEntry {
+                        pairs: &mut map.0,
+                        index,
+                        key,
+                    }
+                    .insert_entry(value),
+                ),
             }
         }
         map
@@ -288,7 +365,7 @@ impl<K, V> IntoIterator for BTreeMap<K, V> {
 /// Defines an iterator that gives a part of each pair.
 macro_rules! iterators {
     ($($name:ident<$($parameter:tt),*>($inner:ty) of $item:ty, |$pair:ident| $part:expr, shows [$($shown:ident)*] $view:expr $(, $clone:ident)?;)*) => {$(
-        pub struct $name<$($parameter),*>($inner);
+        pub struct $name<$($parameter),*>(pub(crate) $inner);
 
         impl<$($parameter),*> Iterator for $name<$($parameter),*> {
             type Item = $item;

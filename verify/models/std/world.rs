@@ -12,6 +12,7 @@ unsafe extern "C" {
     safe fn __ifc_log(text: *const u8, length: usize);
     fn write(descriptor: i32, bytes: *const u8, length: usize) -> isize;
     fn read(descriptor: i32, bytes: *mut u8, length: usize) -> isize;
+    fn send(socket: i32, bytes: *const u8, length: usize, flags: i32) -> isize;
     fn getentropy(bytes: *mut u8, length: usize) -> i32;
     fn pthread_create(
         handle: *mut usize,
@@ -85,6 +86,11 @@ pub fn emit<const CHANNEL: u32, T>(value: &T) {
 /// Writes to a descriptor.
 pub fn output(descriptor: i32, bytes: &[u8]) {
     unsafe { write(descriptor, bytes as *const [u8] as *const u8, bytes.len()) };
+}
+
+/// Writes to a socket.
+pub fn transmit(bytes: &[u8]) {
+    unsafe { send(3, bytes as *const [u8] as *const u8, bytes.len(), 0) };
 }
 
 /// Any public bytes.

@@ -113,8 +113,9 @@ impl Workspace {
         let directory = target.join("ifc").join(models::stamp(&toolchain));
         // Paths under it are compared with those that rustc records.
         let created = std::fs::create_dir_all(&directory).and_then(|()| directory.canonicalize());
-        let directory = created.with_context(|| format!("cannot create {}", directory.display()))?;
-Ok(Self {
+        let directory =
+            created.with_context(|| format!("cannot create {}", directory.display()))?;
+        Ok(Self {
             metadata,
             toolchain,
             directory,
@@ -239,8 +240,14 @@ Ok(Self {
             std::fs::read_to_string(self.metadata.workspace_root.join("Cargo.lock"))
                 .unwrap_or_default()
         };
-        let memo = || self.directory.join(format!("extent-{:016x}", FxBuildHasher.hash_one((lock(), selection.arguments()))));
-        let mut extent = std::fs::read_to_string(memo()).map_or(Extent::ALL, |name| Extent::named(&name));
+        let memo = || {
+            self.directory.join(format!(
+                "extent-{:016x}",
+                FxBuildHasher.hash_one((lock(), selection.arguments()))
+            ))
+        };
+        let mut extent =
+            std::fs::read_to_string(memo()).map_or(Extent::ALL, |name| Extent::named(&name));
         loop {
             let models = Models::build(&self.toolchain, &self.directory, extent)?;
             let built = self.cargo(selection, &models)?;

@@ -28,7 +28,8 @@ const SOURCES: &[(&str, &str)] = sources![
     "std/queue.rs",
     "std/replace.rs",
     "std/tree_map.rs",
-"std/world.rs",
+    "std/tree_set.rs",
+    "std/world.rs",
     "tokio/fs.rs",
     "tokio/lib.rs",
     "tokio/locks.rs",
@@ -58,21 +59,41 @@ pub(super) struct Extent {
 }
 
 impl Extent {
-    pub(super) const ALL: Self = Self { tokio: true, trees: true, std: true };
+    pub(super) const ALL: Self = Self {
+        tokio: true,
+        trees: true,
+        std: true,
+    };
 
     /// The name of the folder that a build to this extent is in.
     pub(super) fn name(self) -> String {
-        let real = [("-tokio", self.tokio), ("-trees", self.trees), ("-std", self.std)];
-        real.iter().filter(|part| !part.1).fold("models".into(), |name, part| name + part.0)
+        let real = [
+            ("-tokio", self.tokio),
+            ("-trees", self.trees),
+            ("-std", self.std),
+        ];
+        real.iter()
+            .filter(|part| !part.1)
+            .fold("models".into(), |name, part| name + part.0)
     }
 
     pub(super) fn named(name: &str) -> Self {
-        Self { tokio: !name.contains("-tokio"), trees: !name.contains("-trees"), std: !name.contains("-std") }
+        Self {
+            tokio: !name.contains("-tokio"),
+            trees: !name.contains("-trees"),
+            std: !name.contains("-std"),
+        }
     }
 
     /// The extent of the models in a folder.
     fn of(folder: &Path) -> Self {
-        Self::named(&folder.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy())
+        Self::named(
+            &folder
+                .parent()
+                .and_then(Path::file_name)
+                .unwrap_or_default()
+                .to_string_lossy(),
+        )
     }
 
     /// What to try next, if these errors may come from a gap in a model and not from the program.
@@ -81,12 +102,35 @@ impl Extent {
         // Errors of syntax have no code.
         if !errors.contains("[E0") {
             None
-        } else if self.trees && mentions(&["BTreeMap", "tree_map", "Entry"]) {
-            Some((Self { trees: false, ..self }, "`BTreeMap`"))
+        } else if self.trees && mentions(&["BTree", "tree_", "Entry"]) {
+            Some((
+                Self {
+                    trees: false,
+                    ..self
+                },
+                "std's ordered maps",
+            ))
         } else if self.tokio && has_tokio {
-            Some((Self { tokio: false, ..self }, "tokio"))
-        } else if self.std && mentions(&["ifc_std", "Hash", "hash_", "mpsc", "Entry", "Sender", "Receiver"]) {
-            Some((Self { tokio: false, trees: false, std: false }, "std's maps and channels"))
+            Some((
+                Self {
+                    tokio: false,
+                    ..self
+                },
+                "tokio",
+            ))
+        } else if self.std
+            && mentions(&[
+                "ifc_std", "Hash", "hash_", "mpsc", "Entry", "Sender", "Receiver",
+            ])
+        {
+            Some((
+                Self {
+                    tokio: false,
+                    trees: false,
+                    std: false,
+                },
+                "std's maps and channels",
+            ))
         } else {
             None
         }
@@ -136,7 +180,9 @@ impl Models {
                 "ifc_std",
                 &draft.path().join("std/lib.rs"),
                 draft.path(),
-                [remap.into()].into_iter().chain(extent.trees.then(|| "--cfg=trees".into())),
+                [remap.into()]
+                    .into_iter()
+                    .chain(extent.trees.then(|| "--cfg=trees".into())),
             )?;
             if let Err(error) = std::fs::rename(draft.path(), &folder) {
                 ensure!(

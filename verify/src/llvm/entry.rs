@@ -108,9 +108,14 @@ impl Loader {
     /// only to be shared.
     fn is_public(&mut self, module: &Module, function: Value) -> bool {
         const DEFAULT: u32 = 0;
-        let is_exported = api::linkage(function) == EXTERNAL && api::visibility(function) == DEFAULT;
+        let is_exported =
+            api::linkage(function) == EXTERNAL && api::visibility(function) == DEFAULT;
         // Each crate compiles its own copy of an `#[inline]` function, so none is exported.
-        let has = |name| api::attribute(function, api::FUNCTION_INDEX, api::attribute_kind(name)).some().is_some();
+        let has = |name| {
+            api::attribute(function, api::FUNCTION_INDEX, api::attribute_kind(name))
+                .some()
+                .is_some()
+        };
         if !(is_exported || has("inlinehint") || has("alwaysinline")) {
             return false;
         }

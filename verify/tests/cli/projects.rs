@@ -78,7 +78,8 @@ fn the_code_that_is_checked_is_the_code_that_ships() {
         ),
         1
     );
-    let optimised = ["opt-level=3", "debug-assertions=false"].map(|setting| format!("--config=profile.dev.package.with-spaces.{setting}"));
+    let optimised = ["opt-level=3", "debug-assertions=false"]
+        .map(|setting| format!("--config=profile.dev.package.with-spaces.{setting}"));
     assert_eq!(check(("UNUSED", ""), &[&optimised[0], &optimised[1]]), 1);
 }
 

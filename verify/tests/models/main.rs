@@ -37,6 +37,8 @@ mod task;
 mod time;
 #[path = "../../models/std/tree_map.rs"]
 mod tree_map;
+#[path = "../../models/std/tree_set.rs"]
+mod tree_set;
 mod world;
 
 /// Runs the same steps with the real names and with the models', and compares what they note.
@@ -119,6 +121,33 @@ same!(trees, [std::collections::btree_map::{BTreeMap, Entry}], [tree_map::{BTree
         note(&map);
     }
 });
+
+same!(
+    ordered_sets,
+    [std::collections::BTreeSet],
+    [tree_set::BTreeSet],
+    |random, note| {
+        let mut a: BTreeSet<u8> = (0..random.u8(..8)).map(|_| random.u8(..8)).collect();
+        let b: BTreeSet<u8> = (0..random.u8(..8)).map(|_| random.u8(..8)).collect();
+        note(&[&a | &b, &a & &b, &a ^ &b, &a - &b]);
+        note(&(
+            a.is_subset(&b),
+            a.is_disjoint(&b),
+            a.cmp(&b),
+            Vec::from_iter(a.range(2..5)),
+        ));
+        for item in 0..8 {
+            note(&(
+                a.take(&(item + 1)),
+                a.insert(item),
+                a.replace(item / 2),
+                a.first(),
+                a.last(),
+            ));
+        }
+        note(&(a.pop_first(), a.split_off(&4), a));
+    }
+);
 
 same!(
     sets,
