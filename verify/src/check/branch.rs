@@ -11,7 +11,7 @@ use super::domain::{
 use super::frame::Frame;
 use super::memory::sole_place;
 use super::patterns::Probe;
-use super::state::{Flow, Moment};
+use super::state::{Flow, Moment, mix};
 use super::step::{bits, compute};
 use crate::ir::{BlockId, Inst, Op, Operand, OperandKind, Predicate, Terminator};
 use crate::verdict::StepKind;
@@ -22,6 +22,8 @@ const CASES: u64 = 32;
 const TESTS: usize = 3;
 /// Up to so many places that a pointer can mean are tested one by one.
 const PLACES: u32 = 16;
+/// Marks in [`Flow::variant`] that a branch has just ruled out some variants.
+const TESTED: u64 = 1 << 63;
 
 type Targets = SmallVec<[BlockId; 2]>;
 
@@ -277,6 +279,9 @@ impl<'m> Analysis<'m> {
                     _ => None,
                 });
             if self.learn(frame, &mut side, probe, cases, comparison) {
+                if side.variant & TESTED != 0 {
+                    side.variant = mix(side.variant, to.0.into()) >> 8;
+                }
                 self.go(frame, side, id, to);
             }
         }
@@ -348,7 +353,11 @@ impl<'m> Analysis<'m> {
         if pointer.pieces.iter().any(|piece| piece.has(flags::VEILED)) {
             return true;
         }
-        if let Some((piece, at)) = sole_place(flow, &pointer, size) {
+        let is_flat = |&(piece, at): &(&Piece, u32)| {
+            flow.object(piece.base)
+                .is_some_and(|object| object.bytes.is_flat(Span::at(at, size)))
+        };
+        if let Some((piece, at)) = sole_place(flow, &pointer, size).filter(is_flat) {
             let flat = flow.object(piece.base).map(|object| &object.bytes.flat);
             let mixed = |flat: &super::domain::Record| {
                 flat.has_variants()
@@ -356,11 +365,10 @@ impl<'m> Analysis<'m> {
                         .cells_in(at, at + size)
                         .any(|cell| cell.val.pieces.len() > 1)
             };
-            if let Some(object) = flat
-                .is_some_and(mixed)
-                .then(|| flow.object_mut(piece.base))
-                .flatten()
-            {
+            let varied = flat.is_some_and(|flat| flat.has_variants());
+            let mixed = flat.is_some_and(mixed);
+            flow.variant |= if varied { TESTED } else { 0 };
+            if let Some(object) = mixed.then(|| flow.object_mut(piece.base)).flatten() {
                 return object.bytes.flat.retain(at, size, |val| {
                     let undefined = val.is_undefined();
                     val.pieces
@@ -408,6 +416,14 @@ impl<'m> Analysis<'m> {
             }
             let varied = object.bytes.has_variants()
                 || lo != hi && object.bytes.flat.cells().nth(3).is_some();
+            if varied && !object.guarded {
+                flow.object_mut(piece.base)
+                    .into_iter()
+                    .for_each(|object| object.guarded = true);
+            }
+            if varied || span.count() > 1 {
+                flow.variant |= TESTED;
+            }
             passing.push((
                 piece.base,
                 (span.count() <= PLACES).then_some((lo, hi)),
@@ -439,7 +455,7 @@ impl<'m> Analysis<'m> {
                     .guard
                     .iter()
                     .flat_map(|guard| guard.iter())
-                    .filter(|known| known.delta != delta);
+                    .filter(|known| known.delta != delta || !varied && piece.base.is_local());
                 let new = varied.then(|| Test {
                     delta,
                     ..test.clone()
@@ -451,9 +467,10 @@ impl<'m> Analysis<'m> {
         };
         let holder = probe.holder.map(|holder| self.scalar(frame, flow, holder));
         for &(place, delta) in &probe.places {
-            if let Some(Value::Scalar(val)) = frame.reg(place).map(|reg| &mut flow.regs[reg].value)
-            {
-                note(val, delta);
+            for reg in frame.copies(place) {
+                if let Value::Scalar(val) = &mut flow.regs[reg].value {
+                    note(val, delta);
+                }
             }
         }
         let held = holder

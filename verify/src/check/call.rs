@@ -5,7 +5,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::domain::{Kind, Obj, Taint, Val, Value};
-use super::frame::Frame;
+use super::frame::{Frame, Links};
 use super::models::{Model, Special};
 use super::plan::{Plan, Stage};
 use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
@@ -93,8 +93,9 @@ pub enum Callee<'m> {
 pub struct Exits {
     pub normal: Option<Flow>,
     pub unwind: Option<Flow>,
-    /// From `catch_unwind` alone: a second return, kept apart until its result has been tested.
-    pub caught: Option<Flow>,
+    /// A second return with another result, kept apart until that has been tested. Only a direct
+    /// call of `catch_unwind` or of a predicate has one.
+    pub other: Option<Flow>,
 }
 
 impl From<Flow> for Exits {
@@ -108,7 +109,7 @@ impl From<Flow> for Exits {
 
 impl Exits {
     pub fn flows(&mut self) -> impl Iterator<Item = &mut Flow> {
-        [&mut self.normal, &mut self.unwind, &mut self.caught]
+        [&mut self.normal, &mut self.unwind, &mut self.other]
             .into_iter()
             .flatten()
     }
@@ -117,7 +118,7 @@ impl Exits {
         let pairs = [
             (&mut self.normal, other.normal),
             (&mut self.unwind, other.unwind),
-            (&mut self.caught, other.caught),
+            (&mut self.other, other.other),
         ];
         for (own, other) in pairs {
             match (own, other) {
@@ -225,6 +226,7 @@ impl<'m> Analysis<'m> {
         returns: u32,
         unwind: Unwind,
     ) -> Result<Exits> {
+        let links = args.iter().map(|arg| frame.copies(arg)).collect();
         let mut args: SmallVec<[Value; 4]> = args
             .iter()
             .map(|arg| self.value(frame, &flow, arg))
@@ -244,7 +246,9 @@ impl<'m> Analysis<'m> {
             .filter_map(|piece| Some((piece.base, flow.object(piece.base)?.clone())))
             .collect();
         let mut exits = match callee.kind {
-            OperandKind::Function(id) => self.call_function(flow, id, &args, returns, unwind)?,
+            OperandKind::Function(id) => {
+                self.call_linked(flow, id, (&args, Some(links)), returns, unwind)?
+            }
             _ => {
                 let callee = self.scalar(frame, &flow, callee);
                 self.call(flow, &callee, &args, returns, unwind)?
@@ -352,6 +356,17 @@ impl<'m> Analysis<'m> {
         returns: u32,
         unwind: Unwind,
     ) -> Result<Exits> {
+        self.call_linked(flow, id, (args, None), returns, unwind)
+    }
+
+    fn call_linked(
+        &mut self,
+        flow: Flow,
+        id: FuncId,
+        (args, links): (&[Value], Option<Links>),
+        returns: u32,
+        unwind: Unwind,
+    ) -> Result<Exits> {
         let plan = match self.callee(id) {
             Callee::Code(plan) => plan,
             Callee::Model(model) => return self.call_model(flow, id, model, args, returns, unwind),
@@ -382,8 +397,9 @@ impl<'m> Analysis<'m> {
             .iter()
             .filter(|frame| frame.function == id)
             .count();
-        let small =
-            plan.order.cycles.is_empty() && plan.size <= INLINED.0 && plan.cost.get() <= INLINED.1;
+        let small = plan.order.cycles.is_empty()
+            && plan.size <= INLINED.0
+            && plan.cost.get() <= INLINED.1 * if plan.is_predicate { 8 } else { 1 };
         let start = self.steps;
         if small && nested == 0 && share != Some(0) {
             let context = Context {
@@ -391,7 +407,7 @@ impl<'m> Analysis<'m> {
                 ..self.context
             };
             let exits = self.within(id, origin, self.path_into(id), context, |this| {
-                this.run_body(plan.clone(), flow, args)
+                this.run_body(plan.clone(), flow, args, links)
             });
             plan.cost.set(plan.cost.get().max(self.steps - start));
             return exits;

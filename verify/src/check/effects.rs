@@ -10,8 +10,8 @@ use super::models::{Model, Panic, Special};
 use super::plan::{Plan, Stage};
 use super::{Analysis, trusted};
 use crate::ir::{
-    Address, Block, Body, Data, FuncId, GlobalId, LocId, Mark, Module, Op, Operand, OperandKind,
-    Origin,
+    Address, Block, Body, Data, FuncId, Function, GlobalId, LocId, Mark, Module, Op, Operand,
+    OperandKind, Origin,
 };
 use crate::policy::{ChannelId, External, Sink};
 
@@ -92,6 +92,39 @@ pub fn located_file(module: &Module, id: GlobalId) -> Option<&str> {
         .filter(|file| file.ends_with(".rs"))
 }
 
+fn is_users_location(module: &Module, id: GlobalId) -> bool {
+    located_file(module, id).is_some_and(|file| trusted::blame(file) == Origin::User)
+}
+
+/// Whether a function that is told its caller's location panics only with fixed messages.
+fn keeps_quiet(function: &Function) -> bool {
+    const QUIET: [&str; 9] = [
+        "from_residual",
+        "from",
+        "into",
+        "push",
+        "reserve",
+        "with_capacity",
+        "clone",
+        "borrow",
+        "borrow_mut",
+    ];
+    let own = ["<core::", "<alloc::", "core::", "alloc::"]
+        .iter()
+        .any(|root| function.path.starts_with(root))
+        || function.path.contains(" as core::convert::");
+    matches!(
+        Model::of(function),
+        Some(Model::Panic(Panic::Fixed | Panic::Abort))
+    ) || function.path == "<core::option::Option>::unwrap"
+        || own
+            && function
+                .path
+                .rsplit("::")
+                .next()
+                .is_some_and(|name| QUIET.contains(&name))
+}
+
 impl Effects {
     fn observe(&mut self, channel: ChannelId) {
         if !self.channels.contains(&channel) {
@@ -148,6 +181,11 @@ impl Effects {
                         mark: Mark::Emit(channel),
                         ..
                     } => self.observe(*channel),
+                    Op::Call { callee, args } => {
+                        let located = |arg: &Operand| matches!(arg.kind, OperandKind::Global(id, _) if is_users_location(module, id));
+                        let quiet = matches!(callee.kind, OperandKind::Function(id) if keeps_quiet(module.function(id)));
+                        self.user_panics |= args.last().is_some_and(located) && !quiet;
+                    }
                     Op::Unsupported(what) => self.unsupported = Some(what.clone()),
                     _ => {}
                 }
@@ -197,41 +235,7 @@ impl<'m> Analysis<'m> {
         let module = self.module;
         let (mut effects, mut seen, mut work) =
             (Effects::default(), FxHashSet::default(), roots.clone());
-        let mut parents: FxHashMap<Obj, Obj> = FxHashMap::default();
-        let mut last = None;
-        let mut channels = 0;
-        while let Some(obj) = {
-            if super::debug::COST.is_some()
-                && let Some(l) = last
-            {
-                for w in &work {
-                    parents.entry(*w).or_insert(l);
-                }
-                if effects.channels.len() + effects.missing.len() + effects.statics.len() > channels
-                {
-                    channels =
-                        effects.channels.len() + effects.missing.len() + effects.statics.len();
-                    let mut o = Some(l);
-                    for _ in 0..12 {
-                        let Some(x) = o else { break };
-                        eprintln!(
-                            "  via {}",
-                            if x.kind() == Kind::Function {
-                                &module.function(FuncId(x.index() as u32)).name
-                            } else if x.kind() == Kind::Global {
-                                &module.global(GlobalId(x.index() as u32)).name
-                            } else {
-                                ""
-                            }
-                        );
-                        o = parents.get(&x).copied();
-                    }
-                    eprintln!();
-                }
-            }
-            last = work.pop();
-            last
-        } {
+        while let Some(obj) = work.pop() {
             match obj.kind() {
                 _ if !seen.insert(obj) => {}
                 Kind::Function => {
@@ -248,8 +252,7 @@ impl<'m> Analysis<'m> {
                     let id = GlobalId(obj.index() as u32);
                     let global = module.global(id);
                     work.extend(global.init.iter().flat_map(addresses));
-                    effects.user_panics |= located_file(module, id)
-                        .is_some_and(|file| trusted::blame(file) == Origin::User);
+                    effects.user_panics |= roots.contains(&obj) && is_users_location(module, id);
                     if !global.constant && !trusted::is_harmless_static(&global.name) {
                         effects.statics.push(id);
                     }

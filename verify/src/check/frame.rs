@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::call::{Exits, Unwind};
 use super::domain::{Obj, Value};
 use super::plan::{Home, Plan, Stage};
-use super::state::{Flow, Moment, Name, Object, Reg, Space};
+use super::state::{Flow, Moment, Name, Object, Reg, Space, mix};
 use super::{Analysis, Overrun, PATIENCE, Result};
 use crate::ir::{BlockId, Op, Operand, OperandKind, Terminator};
 
@@ -44,12 +44,16 @@ struct Looping {
     left: bool,
 }
 
+pub type Links = SmallVec<[SmallVec<[usize; 2]>; 4]>;
+
 pub struct Frame<'m> {
     pub plan: Rc<Plan<'m>>,
     /// Where its registers start.
     pub base: usize,
     pub slots: Vec<Obj>,
     pub called: Moment,
+    /// For each parameter, the callers' registers that hold the same value, if it is called from code.
+    links: Option<Links>,
     waiting: BTreeMap<Turn, SmallVec<[Box<Flow>; 2]>>,
     loops: Vec<Looping>,
     returned: SmallVec<[Box<Flow>; 2]>,
@@ -88,6 +92,18 @@ impl Frame<'_> {
             Home::Reg(reg) => Some(self.base + reg as usize),
             _ => None,
         }
+    }
+
+    /// The registers that are sure to hold an operand's value.
+    pub fn copies(&self, operand: &Operand) -> SmallVec<[usize; 2]> {
+        let linked = match (operand.kind, &self.links) {
+            (OperandKind::Value(value), Some(links)) => links.get(value.index()),
+            _ => None,
+        };
+        self.reg(operand)
+            .into_iter()
+            .chain(linked.into_iter().flatten().copied())
+            .collect()
     }
 
     pub fn set(&self, flow: &mut Flow, id: crate::ir::ValueId, value: Value) {
@@ -140,6 +156,7 @@ impl<'m> Analysis<'m> {
         plan: Rc<Plan<'m>>,
         mut flow: Flow,
         args: &[Value],
+        links: Option<Links>,
     ) -> Result<Exits> {
         let (base, height, variant) = (flow.regs.len(), self.space.height, flow.variant);
         self.space.height += plan.slots.len();
@@ -156,6 +173,7 @@ impl<'m> Analysis<'m> {
             base,
             slots,
             called: self.moment(&flow),
+            links,
             waiting: BTreeMap::new(),
             returned: SmallVec::new(),
             thrown: SmallVec::new(),
@@ -175,14 +193,31 @@ impl<'m> Analysis<'m> {
         })();
         self.space.height = height;
         ran?;
+        // A predicate's two answers go back apart, so that the caller's branch knows the variant.
+        let mut denials = SmallVec::new();
+        if frame.links.is_some()
+            && frame
+                .returned
+                .iter()
+                .all(|flow| flow.open == frame.called.open && flow.variant != 0)
+        {
+            let denies = |flow: &Flow| matches!(&flow.result.value, Value::Scalar(val) if val.constant() == Some(0));
+            if !frame.returned.iter().all(|flow| denies(flow)) {
+                (denials, frame.returned) =
+                    frame.returned.into_iter().partition(|flow| denies(flow));
+            }
+        }
         let mut exits = Exits {
             normal: merge_all(frame.returned, frame.called, &self.space),
             unwind: merge_all(frame.thrown, frame.called, &self.space),
-            caught: None,
+            other: merge_all(denials, frame.called, &self.space),
         };
         exits.close_unshared(frame.called, &self.space);
         for flow in exits.flows() {
             (flow.variant, flow.result.under, flow.result.source) = (variant, flow.open, 0);
+        }
+        if let (Some(affirmed), Some(denied)) = (&mut exits.normal, &mut exits.other) {
+            (affirmed.variant, denied.variant) = (mix(variant, 1) >> 8, mix(variant, 2) >> 8);
         }
         Ok(exits)
     }
@@ -327,7 +362,7 @@ impl<'m> Analysis<'m> {
                     frame.set(&mut flow, inst.result, value);
                     flow
                 };
-                forks.extend(exits.caught.map(|caught| (at + 1, resumed(caught))));
+                forks.extend(exits.other.map(|other| (at + 1, resumed(other))));
                 let Some(normal) = exits.normal else {
                     continue 'forks;
                 };
@@ -490,7 +525,9 @@ impl<'m> Analysis<'m> {
             flow.written.retain(|write| !gone(write.obj));
             flow.moved.retain(|moved| !gone(moved.0));
         }
-        flow.variant = 0;
+        if thrown || !frame.plan.is_predicate {
+            flow.variant = 0;
+        }
         wait(
             if thrown {
                 &mut frame.thrown

@@ -114,6 +114,7 @@ impl Analysis<'_> {
             stack: false,
             many: true,
             released: true,
+            guarded: false,
             declared: Taint::NONE,
         };
         self.store.create(obj, Rc::new(object), sharing);

@@ -312,7 +312,7 @@ impl<'m> Analysis<'m> {
             plan.body.origin,
             super::state::Path::EMPTY,
             call.context,
-            |this| this.run_body(plan.clone(), flow, &call.args),
+            |this| this.run_body(plan.clone(), flow, &call.args, None),
         );
         let space = std::mem::replace(&mut self.space, outer.0);
         self.space_path = outer.1;
@@ -453,7 +453,7 @@ impl<'m> Analysis<'m> {
                     (_, _, slot) => *slot = Some(object),
                 }
                 if !matches!(names[index], Name::Input(_)) {
-                    flow.note_write(obj, Span::ALL, flow.open, &self.space);
+                    flow.log_write(obj, Span::ALL, flow.open, &self.space);
                 }
             }
         }

@@ -42,6 +42,15 @@ fn seen_through(val: &mut Val, size: u32, piece: &Piece, object: &Object, addres
     }
 }
 
+/// The tests that a read goes by. Another thread may have changed a shared cell since its test.
+fn read_tests(piece: &Piece, size: u32) -> Vec<Test> {
+    match &piece.guard {
+        Some(guard) if piece.base.is_local() => guard.to_vec(),
+        _ => tests(piece, size),
+    }
+}
+
+/// The tests of the cells that an access leaves out.
 fn tests(piece: &Piece, size: u32) -> Vec<Test> {
     let tests = piece.guard.iter().flat_map(|guard| guard.iter());
     tests
@@ -91,7 +100,7 @@ impl Analysis<'_> {
                     .all(|val| val.label() == 0 && val.pointers().next().is_none());
             let mut record = match table {
                 true => Record::of(Val::unknown(size, Taint::NONE), size),
-                false => object.bytes.read(span, &tests(piece, size)),
+                false => object.bytes.read(span, &read_tests(piece, size)),
             };
             self.steps += 1 + u64::from(!span.is_exact()) * 4;
             if record.is_undefined() && piece.has(flags::VEILED) {
@@ -388,7 +397,7 @@ impl Analysis<'_> {
             |val| val.rename(&mut |obj| smallvec![to(obj)]),
         );
         for write in std::mem::take(&mut flow.written) {
-            flow.note_write(to(write.obj), write.span, write.under, &self.space);
+            flow.log_write(to(write.obj), write.span, write.under, &self.space);
         }
     }
 

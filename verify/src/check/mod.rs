@@ -42,7 +42,7 @@ use models::Special;
 use state::{Flow, Name, Object, Path, Space, Store};
 
 /// The steps that one call into a dependency may take, unless the options say otherwise.
-const BUDGET: u64 = 400_000;
+const BUDGET: u64 = 1_000_000;
 /// After so many steps in all, every call that is not yet known is summarised.
 const PATIENCE: u64 = 40_000_000;
 

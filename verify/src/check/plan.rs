@@ -9,7 +9,20 @@ use smallvec::SmallVec;
 
 use super::order::Order;
 use super::patterns::{Hint, Patterns, Probe};
-use crate::ir::{BlockId, Body, Function, Module, Op, Operand, OperandKind, Terminator, ValueId};
+use crate::ir::{
+    BlockId, Body, Function, Module, Op, Operand, OperandKind, Terminator, Type, ValueId,
+};
+
+/// The most instructions in a function whose answers are kept apart.
+const PREDICATE: usize = 40;
+
+/// Whether a value is the result of a block's last call.
+fn answers(block: &crate::ir::Block, value: ValueId) -> bool {
+    block
+        .insts
+        .last()
+        .is_some_and(|inst| inst.result == value && matches!(inst.op, Op::Call { .. }))
+}
 
 /// Where a value is kept.
 #[derive(Clone, Copy)]
@@ -50,8 +63,11 @@ pub struct Plan<'m> {
     pub slots: Vec<Slot>,
     /// For each block, the registers in use as it starts, sorted.
     pub live: Vec<Vec<u32>>,
-    /// For each block, whether the halves of a pair are among them.
+    /// For each block, whether flows that hold different variants are kept apart there: the halves
+    /// of a pair are in registers, or the answer to a question about a variant is on its way.
     pub holds_pair: Vec<bool>,
+    /// Whether it is a short function that returns a `bool`.
+    pub is_predicate: bool,
     /// The number of instructions, those of panics aside.
     pub size: usize,
     /// The most steps that a call of it has taken.
@@ -160,9 +176,20 @@ impl<'m> Plan<'m> {
             slots: Vec::new(),
             live: vec![Vec::new(); body.blocks.len()],
             holds_pair: vec![false; body.blocks.len()],
+            is_predicate: false,
             cost: Cell::new(0),
             loud: OnceCell::new(),
         };
+        let answers = |block: &crate::ir::Block| {
+            matches!(
+                block.terminator,
+                Terminator::Return(Some(Operand {
+                    ty: Type::Int(1),
+                    ..
+                }))
+            )
+        };
+        plan.is_predicate = plan.size <= PREDICATE && body.blocks.iter().any(answers);
         plan.assign_homes(params);
         plan
     }
@@ -240,6 +267,8 @@ impl<'m> Plan<'m> {
             {
                 defined[value.index()] = id;
                 stretch(&mut extents[value.index()], at);
+                halves[value.index()] |=
+                    body.values[value.index()] == Type::Int(1) && answers(block, value);
                 if let Hint::FirstHalf { second, .. } = self.patterns.hint(value) {
                     stretch(&mut extents[second.result.index()], at);
                     halves[second.result.index()] = true;
@@ -307,7 +336,8 @@ impl<'m> Plan<'m> {
         }
         self.regs = taken.len();
         for (index, values) in live.into_iter().enumerate() {
-            self.holds_pair[index] = values.iter().any(|&value| halves[value]);
+            self.holds_pair[index] = self.is_predicate && self.stages[index] == Stage::Normal
+                || values.iter().any(|&value| halves[value]);
             let phis = body.blocks[index].phis.iter().map(|phi| phi.result.index());
             let regs = values
                 .into_iter()

@@ -137,7 +137,7 @@ fn translated(flow: &Flow, from: &Space, to: &mut Space) -> Flow {
         *own.slot(obj) = object.as_ref().map(|object| object.renamed(&mut place));
     }
     for write in &flow.written {
-        own.note_write(
+        own.log_write(
             places[write.obj.index()],
             write.span,
             write.under.min(1),
@@ -261,7 +261,8 @@ impl<'m> Analysis<'m> {
             let unchanged = |flow: &Flow, obj: Obj, input: usize| {
                 let alike = |now: &Rc<super::state::Object>| {
                     let was = &call.objects[input];
-                    (now.many, now.size, now.released) == (was.many, was.size, was.released)
+                    (now.many, now.size, now.released, now.guarded)
+                        == (was.many, was.size, was.released, was.guarded)
                 };
                 flow.written.iter().all(|write| write.obj != obj)
                     && flow.object(obj).is_none_or(alike)

@@ -246,6 +246,7 @@ impl Analysis<'_> {
             mixed.add_case(piece.anywhere());
         }
         mixed.stain(taint, Depth::Full);
+        mixed.trail = taint.trail;
         reach.writable.extend(
             region
                 .pointers()
@@ -313,7 +314,6 @@ impl Analysis<'_> {
             exits = self.panic(
                 flow.clone(),
                 if shown { taint } else { Taint::NONE },
-                None,
                 unwind,
             )?;
         }

@@ -102,6 +102,7 @@ pub fn blame(file: &str) -> Origin {
         .any(|root| file.starts_with(root))
         || file.contains("/rustlib/src/")
         || is_sure(file)
+        || file.contains("/ifc/") && file.contains("/models/")
     {
         Origin::Std
     } else if file.contains("/registry/src/") || file.contains("/git/checkouts/") {

@@ -6,6 +6,7 @@
 
 pub mod arithmetic;
 mod bytes;
+mod piece;
 mod range;
 mod record;
 mod span;
@@ -14,8 +15,9 @@ mod value;
 pub mod work;
 
 pub use bytes::Bytes;
+pub use piece::{Kind, Obj, Objs, Piece, Test, flags};
 pub use range::{Range, gcd, mask, mirrored, negated};
 pub use record::{Cell, Record, Value};
 pub use span::{END, Span};
 pub use taint::{Taint, Trail, Trails};
-pub use value::{Depth, Growth, Kind, Obj, Objs, Piece, Test, Val, flags};
+pub use value::{Depth, Growth, Val};

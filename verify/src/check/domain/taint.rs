@@ -45,7 +45,7 @@ impl Taint {
     pub fn join(self, other: Self) -> Self {
         Self {
             label: self.label | other.label,
-            trail: if other.label > self.label {
+            trail: if other.label > self.label || self.trail.0 == 0 {
                 other.trail
             } else {
                 self.trail

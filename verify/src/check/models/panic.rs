@@ -165,7 +165,7 @@ impl Analysis<'_> {
                 message
             }
         };
-        self.panic(flow, message, Some(location), unwind)
+        self.panic(flow, message, unwind)
     }
 
     /// What a failed bounds check shows. A check is trusted to pass if the length is not a
@@ -206,7 +206,6 @@ impl Analysis<'_> {
         &mut self,
         flow: Flow,
         message: Taint,
-        location: Option<&Val>,
         unwind: Unwind,
     ) -> Result<Exits> {
         let cause = self.pc(&flow);
@@ -222,10 +221,8 @@ impl Analysis<'_> {
         // A panic within a hook aborts.
         if !hooks.is_undefined() && !self.context.in_hook {
             let mut info = Record::pair(text.clone(), Special::PayloadVtable.pointer());
-            let location = location
-                .filter(|location| !location.is_undefined())
-                .cloned()
-                .unwrap_or(Special::Foreign.pointer());
+            // Any location will do, and with the same one each time the hook is analysed once.
+            let location = Special::Foreign.pointer();
             info.paste(
                 16,
                 16,
@@ -309,7 +306,7 @@ impl Analysis<'_> {
             let exception = std::mem::take(&mut thrown.result).value;
             let data = thrown.follow(args[1].clone()).into();
             let handled = self.call(thrown, &args[2], &[data, exception], 0, Unwind::Ignored)?;
-            exits.caught = handled.normal.map(|flow| flow.giving(Val::exact(1), 4));
+            exits.other = handled.normal.map(|flow| flow.giving(Val::exact(1), 4));
         }
         exits.normal = ran.normal.map(|flow| flow.giving(Val::exact(0), 4));
         exits.close_unshared(since, &self.space);

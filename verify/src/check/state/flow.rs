@@ -16,6 +16,8 @@ pub struct Object {
     pub many: bool,
     /// Whether it was declassified, and nothing labelled has been written to it since.
     pub released: bool,
+    /// Whether a pointer to it may have a guard, which a write can make untrue.
+    pub guarded: bool,
     /// The label of the variable that it is, which all but constants take on as they are put in it.
     pub declared: Taint,
 }
@@ -28,6 +30,7 @@ impl Object {
             stack,
             many: false,
             released: false,
+            guarded: false,
             declared: Taint::NONE,
         }
     }
@@ -140,6 +143,22 @@ impl Flow {
     }
 
     pub fn note_write(&mut self, obj: Obj, span: Span, under: u64, space: &Space) {
+        if self.object(obj).is_some_and(|object| object.guarded) {
+            self.rewrite(
+                |own| own == obj,
+                |val| {
+                    val.pieces
+                        .iter_mut()
+                        .filter(|piece| piece.base == obj)
+                        .for_each(|piece| piece.expire(span))
+                },
+            );
+        }
+        self.log_write(obj, span, under, space);
+    }
+
+    /// Notes a write that was made earlier, and has since had its effect on guards.
+    pub fn log_write(&mut self, obj: Obj, span: Span, under: u64, space: &Space) {
         if under != 0 || space.is_input(obj) {
             self.log(Write { obj, span, under });
         }

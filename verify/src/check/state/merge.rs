@@ -70,7 +70,7 @@ impl Object {
             return false;
         }
         let own = Rc::make_mut(self);
-        let before = (own.size, own.many, own.released);
+        let before = (own.size, own.many, own.released, own.guarded);
         let empty = |object: &Self| {
             object
                 .bytes
@@ -85,11 +85,13 @@ impl Object {
             empty(own)
         };
         own.many |= other.many;
+        own.guarded |= other.guarded;
         own.declared.add(other.declared);
         if own.size != other.size {
             own.size = crate::check::domain::END;
         }
-        own.bytes.join(&other.bytes, growth) | (before != (own.size, own.many, own.released))
+        own.bytes.join(&other.bytes, growth)
+            | (before != (own.size, own.many, own.released, own.guarded))
     }
 }
 
