@@ -10,10 +10,12 @@ use pipeline::{Batch, Error};
 use crate::options::Options;
 use crate::stages::Fuse;
 
+type AnyPort = Box<dyn Port>;
+
 /// Files from this size get a progress bar, if the standard error is a terminal.
 const LONG_FILE: u64 = 32 << 20;
 
-pub fn open(options: &Options, fuse: Fuse) -> Result<(Metered, Box<dyn Port>), Error> {
+pub fn open(options: &Options, fuse: Fuse) -> Result<(Metered, AnyPort), Error> {
     if let Some(output) = &options.output {
         let inputs = [&options.input, &options.rules, &options.routes]
             .into_iter()
@@ -44,15 +46,14 @@ pub fn open(options: &Options, fuse: Fuse) -> Result<(Metered, Box<dyn Port>), E
     ))
 }
 
-fn ends(options: &Options) -> Result<(Box<dyn Port>, Box<dyn Port>), Error> {
-    let file_or =
-        |otherwise: Box<dyn Port>, like: Option<&CaptureReader>| -> Result<Box<dyn Port>, Error> {
-            Ok(match (&options.output, like) {
-                (Some(path), Some(input)) => Box::new(CaptureWriter::create_like(path, input)?),
-                (Some(path), None) => Box::new(CaptureWriter::create(path)?),
-                (None, _) => otherwise,
-            })
-        };
+fn ends(options: &Options) -> Result<(AnyPort, AnyPort), Error> {
+    let file_or = |otherwise: AnyPort, like: Option<&CaptureReader>| -> Result<AnyPort, Error> {
+        Ok(match (&options.output, like) {
+            (Some(path), Some(input)) => Box::new(CaptureWriter::create_like(path, input)?),
+            (Some(path), None) => Box::new(CaptureWriter::create(path)?),
+            (None, _) => otherwise,
+        })
+    };
     #[cfg(feature = "dpdk")]
     if let Some(device) = &options.dpdk {
         use pipeline::ports::dpdk::Dpdk;
@@ -89,7 +90,7 @@ fn read_with_progress(path: &Path) -> Result<CaptureReader, Error> {
 
 /// The input, cut off after `--packets`, which lights the fuse every `--panic-every` batches.
 pub struct Metered {
-    input: Box<dyn Port>,
+    input: AnyPort,
     left: u64,
     batches: u64,
     panic_every: u64,

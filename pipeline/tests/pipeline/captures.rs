@@ -239,6 +239,7 @@ fn what_is_no_capture_is_refused_with_the_reason() {
     for (file, reason) in [
         (&b""[..], "empty"),
         (b"\x1f\x8b\x08", "gunzip"),
+        (b"\x34\xcd\xb2\xa1", "editcap"),
         (b"\xd4\xc3\xb2\xa1", "truncated"),
         (&[b'x'; 30], "starts with"),
     ] {

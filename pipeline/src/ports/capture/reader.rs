@@ -105,6 +105,11 @@ impl CaptureReader {
             [] => return Err(refuse("it is empty")),
             [0x0a, 0x0d, 0x0d, 0x0a, ..] => Format::PcapNg(pcapng::Decoder::new()),
             [0x1f, 0x8b, ..] => return Err(refuse("it is compressed; run gunzip on it first")),
+            [0x34, 0xcd, 0xb2, 0xa1, ..] | [0xa1, 0xb2, 0xcd, 0x34, ..] => {
+                return Err(refuse(
+                    "it is Kuznetzov's modified pcap; run `editcap -F pcap` on it first",
+                ));
+            }
             start => match PcapParser::new(start) {
                 Ok((_, parser)) => {
                     input.pending.start = HEADER;
