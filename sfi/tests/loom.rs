@@ -99,12 +99,14 @@ fn the_bias_ends_under_its_owner() {
 fn no_sleeper_is_forgotten() {
     model(1, || {
         let object = plain();
+        object.bump().unwrap();
+        call(&object, |it| it.bump().unwrap()).join().unwrap();
         let others = [(); 2].map(|()| call(&object, |it| it.bump().unwrap()));
         object.bump().unwrap();
         others
             .into_iter()
             .for_each(|other| _ = other.join().unwrap());
-        assert_eq!(object.bump(), Ok(4));
+        assert_eq!(object.bump(), Ok(6));
     });
 }
 

@@ -155,10 +155,19 @@ impl Method {
             while let Type::Reference(reference) = unwrapped(ty) {
                 ty = &reference.elem;
             }
-            if mentions(ty, |ident| ident == "Self" || parameters.contains(&ident))
-                && !mentions(ty, |ident| ident == "impl")
-            {
-                let mut ty = ty.clone();
+            let mut bounded = Vec::new();
+            if matches!(unwrapped(ty), Type::ImplTrait(_)) {
+                continue;
+            } else if mentions(ty, |ident| ident == "impl") {
+                // Such a type cannot be written in a `where` clause, but its parameters can.
+                let named = parameters
+                    .iter()
+                    .filter(|it| mentions(ty, |ident| ident == **it));
+                bounded.extend(named.map(|parameter| -> Type { parse_quote!(#parameter) }));
+            } else if mentions(ty, |ident| ident == "Self" || parameters.contains(&ident)) {
+                bounded.push(ty.clone());
+            }
+            for mut ty in bounded {
                 NameLifetimes.visit_type_mut(&mut ty);
                 let binder = mentions(&ty, |ident| ident == "__lent");
                 let binder = binder.then(|| quote::quote!(for<'__lent>));

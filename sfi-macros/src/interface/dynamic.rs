@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{
     GenericParam, Generics, ItemTrait, Signature, TraitBound, TraitItem, Type, TypeParamBound,
@@ -139,16 +140,25 @@ fn is_dispatchable(sig: &Signature, boxes_futures: bool) -> bool {
     if bounds_of_self(&sig.generics).any(|bound| is_one_of(bound, "Sized Clone Copy Default")) {
         return true;
     }
-    let mut mirror = Mirror::default();
     let mut rest = sig.clone();
     rest.inputs = rest.inputs.into_iter().skip(1).collect();
     rest.generics = Generics::default();
-    mirror.visit_signature_mut(&mut rest);
-    // `<Self as Trait>::Item` is counted as naming `Self`, which errs on the safe side.
+    let mut names_self = NamesSelf(false);
+    names_self.visit_signature(&rest);
     sig.receiver().is_some()
         && (sig.asyncness.is_none() || boxes_futures)
         && sig.generics.params.len() == sig.generics.lifetimes().count()
         && bounds_of_self(&sig.generics).all(|bound| is_one_of(bound, "Send Sync Unpin"))
-        && !mirror.names_object
+        && !names_self.0
         && !mentions(&rest, |ident| ident == "impl")
+}
+
+/// Finds `Self` other than as the owner of an associated type.
+struct NamesSelf(bool);
+
+impl Visit<'_> for NamesSelf {
+    fn visit_type_path(&mut self, ty: &syn::TypePath) {
+        self.0 |= ty.path.is_ident("Self");
+        visit::visit_path(self, &ty.path);
+    }
 }

@@ -101,10 +101,11 @@ pub(super) fn wait(gate: &Gate, rank: Rank) -> Result<(), Blocked> {
     });
     loop {
         let me = position(&waiters, thread).expect("a waiter stays listed");
-        if std::mem::replace(&mut waiters[me].state, State::Asleep) == State::Evicted {
+        let state = std::mem::replace(&mut waiters[me].state, State::Asleep);
+        if state == State::Evicted {
             return Err(Blocked::Deadlock);
         }
-        if start.elapsed() >= PATIENCE || rank == Rank::Maintenance {
+        if state == State::Woken && start.elapsed() >= PATIENCE || rank == Rank::Maintenance {
             waiters[me].hungry = true;
             gate.raise(HUNGRY);
         }

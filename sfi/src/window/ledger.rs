@@ -8,7 +8,7 @@ use super::{Closer, Window};
 use crate::ObjectId;
 use crate::domain::{Core, Damage};
 use crate::fault::Method;
-use crate::object::{Hold, Parked};
+use crate::object::{Hold, Parked, flag};
 
 pub(super) const COMMIT: Method = Method::builtin("Transaction", "commit");
 const ROLL_BACK: Method = Method::builtin("Transaction", "undo");
@@ -67,6 +67,15 @@ pub(super) fn roll_back(hold: &mut Hold<'_>) {
     let core = &hold.object().core;
     let keeper = hold.keeper();
     let outcome = core.upkeep(&ROLL_BACK, || keeper.rollback());
+    if !matches!(outcome, Ok(Ok(()))) {
+        // The state is half changed, and must not serve again even after a restart.
+        let lost = if hold.keeper().can_rebuild() {
+            0
+        } else {
+            flag::LOST
+        };
+        hold.object().gate.raise(flag::CONDEMNED | lost);
+    }
     hold.stop_unless(outcome, &ROLL_BACK, "a call could not be undone");
 }
 

@@ -178,6 +178,31 @@ trait Pull: Source {
     fn pull(&mut self) -> Self::Item;
 }
 
+#[sfi::interface]
+trait Qualified {
+    type Item;
+    fn first(&self) -> Option<<Self as Qualified>::Item> {
+        None
+    }
+    fn pair<T>(&self, pair: (T, impl Debug)) -> T
+    where
+        Self: Sized,
+    {
+        pair.0
+    }
+}
+
+impl Qualified for u8 {
+    type Item = char;
+}
+
+#[test]
+fn qualified_paths_and_nested_impl_traits() {
+    assert_eq!(RRef::new(0).pair((1, "two")), Ok(1));
+    let erased: RRef<dyn Qualified<Item = char>> = RRef::new(0).into_dyn();
+    assert_eq!(erased.first(), Ok(None));
+}
+
 #[sfi::interface(no_dyn)]
 trait Hidden: Source {
     fn hidden(&self) -> u8;

@@ -258,3 +258,38 @@ fn mutable_arguments_are_put_back_or_close_the_window() {
     fails!(registry().take(Lender(None, &mut 0)), Stopped);
     fails!(registry().take((Reader(None, &0), &Opaque(0))), Fault);
 }
+
+/// A count that can be saved, but not loaded again.
+#[derive(Checkpointable)]
+struct OneWay(#[checkpoint(with = one_way)] u32);
+
+mod one_way {
+    pub fn save(count: &u32) -> u32 {
+        *count
+    }
+
+    pub fn load(_: u32) -> Result<u32, &'static str> {
+        Err("no way back")
+    }
+}
+
+impl Count for OneWay {
+    fn add(&mut self, amount: u32) -> u32 {
+        self.0 += amount;
+        self.0
+    }
+
+    fn get(&self) -> u32 {
+        self.0
+    }
+}
+
+#[test]
+fn a_state_that_could_not_be_undone_never_serves_again() {
+    let domain = Domain::new();
+    let object = domain.execute(|| RRef::transactional(OneWay(0))).unwrap();
+    fails!(object.boom(), Fault);
+    assert!(fails!(object.get(), Stopped).to_string().contains("no way back"));
+    domain.restart();
+    fails!(object.get(), Lost);
+}
