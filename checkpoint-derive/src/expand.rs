@@ -68,11 +68,11 @@ fn identity(item: &DeriveInput) -> TokenStream {
             let __handle = __c::Field::new("", &[], __c::Custom::<Self>::describe(#custom, __schema));
             __c::Type::record::<Self>(#name, &[], ::std::vec![__handle])
         }
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn each(__this: &Self, __visitor: &mut impl __c::Visit) -> __c::Step {
             __c::Visit::custom(__visitor, __this, #custom)
         }
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn each_mut(__this: &mut Self, __visitor: &mut impl __c::VisitMut) -> __c::Step {
             __c::VisitMut::custom(__visitor, __this, #custom)
         }
@@ -118,18 +118,18 @@ fn fields(item: &DeriveInput, input: &Input<'_>) -> TokenStream {
         fn describe(__schema: &mut __c::Builder) -> __c::Type {
             #describe
         }
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn each(__this: &Self, __visitor: &mut impl __c::Visit) -> __c::Step {
             match *__this { #(#each)* }
         }
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn each_mut(__this: &mut Self, __visitor: &mut impl __c::VisitMut) -> __c::Step {
             match *__this { #(#each_mut)* }
         }
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn assemble(__tag: u32, __reader: &mut __c::Reader<'_>) -> __c::Step<Self> {
             match __tag {
-                #(#tags => { #assemble })*
+                #(#tags => __reader.variant(|__reader| { #assemble }),)*
                 _ => ::core::result::Result::Err(__c::Stop),
             }
         }

@@ -78,7 +78,7 @@ fn waiting() -> usize {
     WAITING.with_borrow(|list| list.len())
 }
 
-#[inline(always)]
+#[inline]
 const fn is_shallow<T: Walk>() -> bool {
     T::LEAF || !mem::needs_drop::<T>()
 }
@@ -150,12 +150,12 @@ pub(crate) fn shared_now<F: Counted, T: Pointee + ?Sized>(pointer: F::Strong<T>)
 pub struct Held<T: Walk>(ManuallyDrop<T>);
 
 impl<T: Walk> Held<T> {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn new(value: T) -> Self {
         Self(ManuallyDrop::new(value))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn release(this: Self) -> T {
         // SAFETY: `this` is not dropped, so the value is taken once.
         unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(this).0) }
@@ -165,14 +165,14 @@ impl<T: Walk> Held<T> {
 impl<T: Walk> Deref for Held<T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         &self.0
     }
 }
 
 impl<T: Walk> DerefMut for Held<T> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0
     }

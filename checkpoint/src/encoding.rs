@@ -16,9 +16,9 @@ pub(crate) const COPIED: u8 = 0;
 pub(crate) const MARKED: u8 = 1;
 
 /// The load (see [`crate::walk::weight`]) past which the writer starts a new record.
-pub(crate) const WRITER_DEPTH: usize = 16 << 10;
+pub(crate) const WRITER_DEPTH: usize = 10 << 10;
 /// The load past which a record is refused.
-pub(crate) const READER_DEPTH: usize = 64 << 10;
+pub(crate) const READER_DEPTH: usize = 32 << 10;
 
 /// The width of the tag of an enum with so many variants.
 pub(crate) const fn tag_bytes(variants: usize) -> usize {
@@ -35,7 +35,7 @@ pub(crate) fn write_len(out: &mut Vec<u8>, mut len: usize) {
 }
 
 /// Fills in the offset of the link whose marker is at `marker`.
-#[inline(always)]
+#[inline]
 pub(crate) fn patch_link(bytes: &mut [u8], marker: usize, offset: usize) {
     let offset = (offset as u64).to_le_bytes();
     bytes[marker + 1..][..OFFSET_BYTES].copy_from_slice(&offset[..OFFSET_BYTES]);
@@ -50,17 +50,17 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, position: 0 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn position(&self) -> usize {
         self.position
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn seek(&mut self, position: usize) -> Step {
         if position > self.bytes.len() {
             return Err(Stop);
@@ -69,48 +69,48 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn at(mut self, position: usize) -> Step<Self> {
         self.seek(position).map(|()| self)
     }
 
-    #[inline(always)]
+    #[inline]
     #[allow(unsafe_code)]
     pub(crate) fn rest(&self) -> &'a [u8] {
         // SAFETY: the position is never past the end.
         unsafe { self.bytes.get_unchecked(self.position..) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn take(&mut self, count: usize) -> Step<&'a [u8]> {
         let taken = self.rest().get(..count).ok_or(Stop)?;
         self.position += count;
         Ok(taken)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn array<const N: usize>(&mut self) -> Step<[u8; N]> {
         let taken = *self.rest().first_chunk().ok_or(Stop)?;
         self.position += N;
         Ok(taken)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn byte(&mut self) -> Step<u8> {
         self.array().map(u8::from_le_bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn u32(&mut self) -> Step<u32> {
         self.array().map(u32::from_le_bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn u64(&mut self) -> Step<u64> {
         self.array().map(u64::from_le_bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn tag(&mut self, width: usize) -> Step<u32> {
         match width {
             0 => Ok(0),
@@ -120,7 +120,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads an unsigned LEB128 number.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn number(&mut self) -> Step<usize> {
         match self.byte()? {
             short @ ..0x80 => Ok(short.into()),
@@ -132,21 +132,21 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a number of elements, each of which takes a byte at least.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn count(&mut self) -> Step<usize> {
         let count = self.number()?;
         (count <= self.rest().len()).then_some(count).ok_or(Stop)
     }
 
     /// Reads a length and so many bytes.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn text(&mut self) -> Step<&'a [u8]> {
         let len = self.number()?;
         self.take(len)
     }
 
     /// Reads a marker, and returns the offset of the body if it is not inline.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn link(&mut self) -> Step<Option<usize>> {
         match self.byte()? {
             INLINE => Ok(None),
@@ -160,7 +160,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A cursor at the body whose marker is next.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn body(mut self) -> Step<Self> {
         match self.link()? {
             None => Ok(self),
@@ -169,7 +169,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the byte that follows an element which takes none of its own.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn padding(&mut self, element_bytes: usize) -> Step {
         if element_bytes == 0 && self.byte()? != 0 {
             return Err(Stop);

@@ -82,7 +82,7 @@ impl Image {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn end(&self) -> Frame {
         Frame {
             bytes: self.bytes.len(),
@@ -104,7 +104,7 @@ impl Image {
     }
 
     /// Forgets the values from `frame` on. This may run the `Drop` of what they kept alive.
-    #[inline(always)]
+    #[inline]
     pub fn truncate(&mut self, frame: Frame) {
         self.bytes.truncate(frame.bytes);
         if self.offsets.len() > frame.nodes || self.handles.len() > frame.handles {

@@ -1,11 +1,11 @@
-use std::fmt;
 use std::marker::PhantomData;
+use std::{fmt, mem};
 
 use crate::image::Frame;
 use crate::save::Saver;
 use crate::undo::log::{Ledger, Pass, Task};
 use crate::walk::Tour;
-use crate::{Checkpointable, Error, Result, read};
+use crate::{Checkpointable, Result, read};
 
 /// Makes transactions on one value, which may be nested.
 ///
@@ -31,7 +31,10 @@ use crate::{Checkpointable, Error, Result, read};
 /// ```
 pub struct Journal<T> {
     saver: Saver,
-    levels: Vec<Level>,
+    depth: usize,
+    /// The innermost transaction, if one is open, and the others.
+    top: Level,
+    outer: Vec<Level>,
     ledger: Ledger,
     of: PhantomData<fn(&mut T)>,
 }
@@ -42,6 +45,22 @@ struct Level {
     /// The first ticket that it gave a collection, and how many it gave.
     first: u64,
     marked: u64,
+}
+
+const NOT_OPEN: &str = "no transaction is open";
+
+/// Closes the innermost transaction, also if the user's code panics.
+struct Closer<'a, T: Checkpointable>(&'a mut Journal<T>, &'a mut T);
+
+impl<T: Checkpointable> Drop for Closer<'_, T> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn drop(&mut self) {
+        #[cold]
+        fn close<T: Checkpointable>(journal: &mut Journal<T>, value: &mut T) {
+            journal.commit(value);
+        }
+        close(self.0, self.1);
+    }
 }
 
 // SAFETY: besides bytes, a journal has only pointers, handles and collections that were parts of
@@ -58,7 +77,13 @@ impl<T> Journal<T> {
     pub const fn new() -> Self {
         Self {
             saver: Saver::new(),
-            levels: Vec::new(),
+            depth: 0,
+            top: Level {
+                frame: Frame::START,
+                first: 1,
+                marked: 0,
+            },
+            outer: Vec::new(),
             ledger: Ledger::new(),
             of: PhantomData,
         }
@@ -67,7 +92,7 @@ impl<T> Journal<T> {
     /// How many transactions are open.
     #[inline]
     pub fn depth(&self) -> usize {
-        self.levels.len()
+        self.depth
     }
 }
 
@@ -77,37 +102,24 @@ impl<T: Checkpointable> Journal<T> {
     /// # Errors
     ///
     /// As for [`Checkpointable::checkpoint`]. No transaction is opened then.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn begin(&mut self, value: &mut T) -> Result<()> {
-        let first = self.ledger.next_ticket();
+        if self.depth > 0 {
+            self.outer.push(self.top);
+        }
+        self.depth += 1;
+        self.top.frame = self.saver.image.end();
         if !T::LEAF {
-            self.tour(value, Task::Mark, first);
+            let first = self.ledger.next_ticket();
+            self.top.first = first;
+            self.top.marked = self.tour(value, Task::Mark, first);
             self.saver.tickets = self.ledger.tickets(first);
         }
-        let marked = self.ledger.next_ticket() - first;
-        match self.saver.record(value) {
-            Ok(frame) => self.levels.push(Level {
-                frame,
-                first,
-                marked,
-            }),
-            Err(error) => return Err(self.unmark(value, first, marked, error)),
-        }
+        let mut closer = Closer(self, value);
+        let Closer(journal, value) = &mut closer;
+        journal.saver.record(*value)?;
+        mem::forget(closer);
         Ok(())
-    }
-
-    #[cold]
-    fn unmark(&mut self, value: &mut T, first: u64, marked: u64, error: Error) -> Error {
-        let frame = self.saver.image.end();
-        self.close(
-            value,
-            Level {
-                frame,
-                first,
-                marked,
-            },
-        );
-        error
     }
 
     /// Closes the innermost transaction and keeps its changes, which an outer one can still undo.
@@ -115,10 +127,24 @@ impl<T: Checkpointable> Journal<T> {
     /// # Panics
     ///
     /// If none is open.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn commit(&mut self, value: &mut T) {
-        let level = self.levels.pop().expect("no transaction is open");
-        self.close(value, level);
+        self.depth = self.depth.checked_sub(1).expect(NOT_OPEN);
+        let (first, marked) = (self.top.first, self.top.marked);
+        let mut frame = Frame::START;
+        if self.depth > 0 {
+            frame = self.leave_inner();
+        }
+        if !T::LEAF {
+            let found = self.tour(value, Task::Unmark, first);
+            self.ledger.balance(first, marked, found, self.depth == 0);
+        }
+        self.saver.image.truncate(frame);
+    }
+
+    #[inline(never)]
+    fn leave_inner(&mut self) -> Frame {
+        mem::replace(&mut self.top, self.outer.pop().expect(NOT_OPEN)).frame
     }
 
     /// Closes the innermost transaction and undoes its changes.
@@ -133,28 +159,16 @@ impl<T: Checkpointable> Journal<T> {
     ///
     /// If none is open.
     pub fn rollback(&mut self, value: &mut T) -> Result<()> {
-        let level = self.levels.pop().expect("no transaction is open");
-        if let Err(error) = read::restore(value, self.saver.image.view(level.frame)) {
-            self.close(value, level);
-            return Err(error);
-        }
+        assert!(self.depth > 0, "{NOT_OPEN}");
+        let Closer(journal, value) = &mut Closer(self, value);
+        read::restore(*value, journal.saver.image.view(journal.top.frame))?;
         // The restore left stand-ins for the marked collections, which are now in the ledger.
-        self.tour(value, Task::Undo, level.first);
-        self.close(value, level);
-        self.ledger.take_failure()
-    }
-
-    #[inline(always)]
-    fn close(&mut self, value: &mut T, level: Level) {
-        if !T::LEAF {
-            let found = self.tour(value, Task::Unmark, level.first);
-            (self.ledger).balance(level.first, level.marked, found, self.levels.is_empty());
-        }
-        self.saver.image.truncate(level.frame);
+        journal.tour(value, Task::Undo, journal.top.first);
+        journal.ledger.take_failure()
     }
 
     /// Returns how many collections the task concerned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tour(&mut self, value: &mut T, task: Task, first: u64) -> u64 {
         let mut tour = Tour::journal(Pass::new(&mut self.ledger, task, first));
         tour.part(value);

@@ -163,7 +163,7 @@ impl Drop for SwapBack<'_> {
 /// ```
 pub struct Snapshot<T> {
     inner: Box<Inner>,
-    of: PhantomData<fn() -> T>,
+    of: PhantomData<fn(T) -> T>,
 }
 
 struct Inner {

@@ -42,7 +42,7 @@ pub trait Counted: Family {
     unsafe fn weak_from_raw<T: ?Sized>(raw: *mut T) -> Self::Weak<T>;
 
     /// Whether this is the only pointer to its allocation, weak ones included.
-    #[inline(always)]
+    #[inline]
     fn is_unique<T: ?Sized>(this: &Self::Strong<T>) -> bool {
         Self::strong_count(this) == 1
             && Self::weak_count(this) == 0
@@ -64,19 +64,19 @@ macro_rules! family {
             type Strong<T: ?Sized + 'static> = $strong<T>;
             const NAME: &'static str = stringify!($strong);
 
-            #[inline(always)]
+            #[inline]
             fn new_uninit<T>() -> *mut T {
                 $strong::into_raw($strong::<T>::new_uninit()) as *mut T
             }
-            #[inline(always)]
+            #[inline]
             fn new_uninit_slice<T>(len: usize) -> *mut [T] {
                 $strong::into_raw($strong::<[T]>::new_uninit_slice(len)) as *mut [T]
             }
-            #[inline(always)]
+            #[inline]
             fn into_raw<T: ?Sized + 'static>(this: $strong<T>) -> *mut T {
                 $strong::into_raw(this) as *mut T
             }
-            #[inline(always)]
+            #[inline]
             unsafe fn from_raw<T: ?Sized + 'static>(raw: *mut T) -> $strong<T> {
                 // SAFETY: the caller's promise.
                 unsafe { $strong::from_raw(raw) }
@@ -94,47 +94,47 @@ macro_rules! counted {
             const WEAK_NAME: &'static str = $weak_name;
             const ATOMIC: bool = $atomic;
 
-            #[inline(always)]
+            #[inline]
             fn clone<T: ?Sized + 'static>(this: &$strong<T>) -> $strong<T> {
                 $strong::clone(this)
             }
-            #[inline(always)]
+            #[inline]
             fn as_ptr<T: ?Sized + 'static>(this: &$strong<T>) -> *mut T {
                 $strong::as_ptr(this).cast_mut()
             }
-            #[inline(always)]
+            #[inline]
             fn get_mut<T: ?Sized + 'static>(this: &mut $strong<T>) -> Option<&mut T> {
                 $strong::get_mut(this)
             }
-            #[inline(always)]
+            #[inline]
             fn strong_count<T: ?Sized + 'static>(this: &$strong<T>) -> usize {
                 $strong::strong_count(this)
             }
-            #[inline(always)]
+            #[inline]
             fn weak_count<T: ?Sized + 'static>(this: &$strong<T>) -> usize {
                 $strong::weak_count(this)
             }
-            #[inline(always)]
+            #[inline]
             fn downgrade<T: ?Sized + 'static>(this: &$strong<T>) -> $module::Weak<T> {
                 $strong::downgrade(this)
             }
-            #[inline(always)]
+            #[inline]
             fn upgrade<T: ?Sized + 'static>(this: &$module::Weak<T>) -> Option<$strong<T>> {
                 this.upgrade()
             }
-            #[inline(always)]
+            #[inline]
             fn weak_new<T: 'static>() -> $module::Weak<T> {
                 $module::Weak::new()
             }
-            #[inline(always)]
+            #[inline]
             fn weak_as_ptr<T: ?Sized + 'static>(this: &$module::Weak<T>) -> *mut T {
                 this.as_ptr().cast_mut()
             }
-            #[inline(always)]
+            #[inline]
             fn weak_into_raw<T: ?Sized + 'static>(this: $module::Weak<T>) -> *mut T {
                 this.into_raw().cast_mut()
             }
-            #[inline(always)]
+            #[inline]
             unsafe fn weak_from_raw<T: ?Sized + 'static>(raw: *mut T) -> $module::Weak<T> {
                 // SAFETY: the caller's promise.
                 unsafe { $module::Weak::from_raw(raw) }

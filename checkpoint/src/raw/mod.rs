@@ -8,8 +8,6 @@ mod queue;
 
 use std::mem::{self, MaybeUninit};
 
-use crate::walk::{Reach, Step};
-
 pub use family::{Atomic, Counted, Family, Local, Unique};
 pub(crate) use pin::{Hold, Pin};
 pub(crate) use queue::{Job, Queue};
@@ -21,7 +19,7 @@ pub struct Erased([*const (); 2]);
 impl Erased {
     pub(crate) const NULL: Self = Self([std::ptr::null(); 2]);
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn new<T: ?Sized>(pointer: *const T) -> Self {
         const { assert!(size_of::<*const T>() <= size_of::<Self>()) };
         let mut erased = Self::NULL;
@@ -33,14 +31,14 @@ impl Erased {
     /// # Safety
     ///
     /// `self` was made from a pointer to `T`.
-    #[inline(always)]
+    #[inline]
     pub(crate) unsafe fn get<T: ?Sized>(self) -> *mut T {
         // SAFETY: `new` wrote such a pointer.
         unsafe { (&raw const self).cast::<*mut T>().read() }
     }
 
     /// The address of a thin pointer. For a wide one it is only a hint.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn address(self) -> *const () {
         self.0[0]
     }
@@ -112,7 +110,7 @@ impl Drop for Stash {
 /// # Safety
 ///
 /// A value of `F` has existed.
-#[inline(always)]
+#[inline]
 pub(crate) unsafe fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0) };
     // SAFETY: `F` is inhabited, `Copy` and has no bytes.
@@ -120,7 +118,7 @@ pub(crate) unsafe fn conjure<F: Copy>() -> F {
 }
 
 /// Starts loading a cache line. Any address will do.
-#[inline(always)]
+#[inline]
 pub(crate) fn prefetch<T: ?Sized>(address: *const T) {
     let address = address.cast::<i8>();
     #[cfg(target_arch = "x86_64")]
@@ -137,31 +135,9 @@ pub(crate) fn prefetch<T: ?Sized>(address: *const T) {
 }
 
 /// How many elements ahead of the one being visited each level of pointers is prefetched.
-pub(crate) const AHEAD: usize = 12;
+pub(crate) const AHEAD: usize = 16;
 /// The length from which a sequence is worth prefetching.
 pub(crate) const LONG: usize = 2048;
-
-/// Visits elements in order, having prefetched through each some turns before.
-#[inline(always)]
-pub(crate) fn look_ahead<T: Copy>(
-    elements: impl Iterator<Item = T> + Clone,
-    prefetch: impl Fn(T, Reach),
-    mut visit: impl FnMut(T) -> Step,
-) -> Step {
-    let (mut near, mut far) = (elements.clone(), elements.clone());
-    near.nth(2 * AHEAD);
-    far.nth(AHEAD);
-    for element in elements {
-        if let Some(ahead) = near.next() {
-            prefetch(ahead, Reach::Near);
-        }
-        if let Some(ahead) = far.next() {
-            prefetch(ahead, Reach::Far);
-        }
-        visit(element)?;
-    }
-    Ok(())
-}
 
 /// The most bytes that [`copy_short`] copies.
 pub(crate) const SHORT: usize = 64;
@@ -194,7 +170,7 @@ pub(crate) unsafe fn copy_short(from: &[u8], to: *mut u8) {
 }
 
 /// Starts loading the first bytes of an allocation, which may straddle two cache lines.
-#[inline(always)]
+#[inline]
 pub(crate) fn prefetch_start<T: ?Sized>(address: *const T) {
     prefetch(address);
     prefetch(address.wrapping_byte_add(31));

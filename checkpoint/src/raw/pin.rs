@@ -32,7 +32,7 @@ pub(crate) struct PinOps {
 }
 
 impl PinOps {
-    #[inline(always)]
+    #[inline]
     pub fn of<F: Counted, T: Pointee + ?Sized>() -> &'static Self {
         // Each function is only given the pointer of a pin that was made with these operations,
         // and that owns the count which the function reads through or gives up.
@@ -61,7 +61,7 @@ impl PinOps {
 /// # Safety
 ///
 /// `raw` is an `F::Strong<T>` with a strong count that outlives the result.
-#[inline(always)]
+#[inline]
 unsafe fn borrow<F: Counted, T: ?Sized + 'static>(raw: Erased) -> ManuallyDrop<F::Strong<T>> {
     // SAFETY: the caller's promise.
     ManuallyDrop::new(unsafe { F::from_raw(raw.get::<T>()) })
@@ -70,8 +70,9 @@ unsafe fn borrow<F: Counted, T: ?Sized + 'static>(raw: Erased) -> ManuallyDrop<F
 unsafe fn loosen<F: Counted, T: Pointee + ?Sized>(raw: Erased) -> Hold {
     // SAFETY: the pin owns a strong count.
     let strong = unsafe { borrow::<F, T>(raw) };
-    // A `Weak` cannot be pointed at a rebuilt target, so its target has to stay.
-    if F::weak_count(&*strong) > 0 {
+    // A `Weak` cannot be pointed at a rebuilt target, so its target has to stay. So has one that
+    // the user's code let go of meanwhile: the walk may still have a guard on it.
+    if F::weak_count(&*strong) > 0 || F::strong_count(&*strong) == 1 {
         return Hold::Strong;
     }
     let mut hold = Hold::Nothing;
@@ -126,7 +127,7 @@ impl Pin {
     /// # Safety
     ///
     /// `raw` is from `into_raw` of a pointer that owns the count which `hold` names.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn from_raw<F: Counted, T: Pointee + ?Sized>(raw: *mut T, hold: Hold) -> Self {
         Self {
             raw: Erased::new(raw),
@@ -135,31 +136,31 @@ impl Pin {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn strong<F: Counted, T: Pointee + ?Sized>(pointer: F::Strong<T>) -> Self {
         // SAFETY: the count is handed over.
         unsafe { Self::from_raw::<F, T>(F::into_raw(pointer), Hold::Strong) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn weak<F: Counted, T: Pointee + ?Sized>(pointer: F::Weak<T>) -> Self {
         // SAFETY: the count is handed over.
         unsafe { Self::from_raw::<F, T>(F::weak_into_raw(pointer), Hold::Weak) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn hold(&self) -> Hold {
         self.hold
     }
 
     /// The pointer and its operations, unless nothing is held.
-    #[inline(always)]
+    #[inline]
     pub fn parts(&self) -> Option<(Erased, &'static PinOps)> {
         Some((self.raw, self.ops.filter(|_| self.hold != Hold::Nothing)?))
     }
 
     /// The pointer, if one of this type is held.
-    #[inline(always)]
+    #[inline]
     pub fn get<F: Counted, T: Pointee + ?Sized>(&self) -> Option<*mut T> {
         let (raw, ops) = self.parts()?;
         let same = std::ptr::eq(ops, PinOps::of::<F, T>())
@@ -193,7 +194,7 @@ impl Pin {
     /// # Safety
     ///
     /// The pin is unfinished, and its allocation now has a value in it.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn finish(&mut self) {
         self.hold = Hold::Strong;
     }

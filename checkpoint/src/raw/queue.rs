@@ -1,5 +1,7 @@
 //! The work list that takes the place of recursion.
 
+use std::mem::MaybeUninit;
+
 use super::{Erased, prefetch_start};
 
 /// A pointer's target, to be visited later.
@@ -12,44 +14,79 @@ pub(crate) struct Job<F> {
 }
 
 /// How many targets are on their way from memory at once.
-const IN_FLIGHT: usize = 16;
+const IN_FLIGHT: usize = 32;
 
-/// Hands out the jobs of a stack, each some turns after its target was prefetched.
+/// Hands out jobs, each some turns after its target was prefetched.
 ///
-/// The stack keeps the list as short as a depth-first walk's. The delay overlaps cache misses.
+/// Those that do not fit in the ring wait on a stack, which stays as short as a depth-first
+/// walk's. The delay in the ring overlaps cache misses.
 pub(crate) struct Queue<F> {
-    ring: [Option<Job<F>>; IN_FLIGHT],
+    /// Initialised from `head` to `tail`.
+    ring: [MaybeUninit<Job<F>>; IN_FLIGHT],
     head: usize,
     tail: usize,
+    stack: Vec<Job<F>>,
 }
 
 impl<F: Copy> Queue<F> {
-    #[inline]
-    pub fn new() -> Self {
+    pub const fn new() -> Self {
         Self {
-            ring: [None; IN_FLIGHT],
+            ring: [MaybeUninit::uninit(); IN_FLIGHT],
             head: 0,
             tail: 0,
+            stack: Vec::new(),
         }
     }
 
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.tail - self.head == IN_FLIGHT
+    }
+
     #[inline(always)]
-    pub fn next(&mut self, stack: &mut Vec<Job<F>>) -> Option<Job<F>> {
-        while self.tail - self.head < IN_FLIGHT {
-            let Some(job) = stack.pop() else { break };
-            prefetch_start(job.target.address());
-            self.ring[self.tail % IN_FLIGHT] = Some(job);
-            self.tail += 1;
+    pub fn push(&mut self, job: Job<F>) {
+        if self.is_full() {
+            return self.stack.push(job);
+        }
+        prefetch_start(job.target.address());
+        self.ring[self.tail % IN_FLIGHT].write(job);
+        self.tail += 1;
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<Job<F>> {
+        if !self.is_full()
+            && let Some(job) = self.stack.pop()
+        {
+            self.push(job);
         }
         if self.is_empty() {
             return None;
         }
         self.head += 1;
-        self.ring[(self.head - 1) % IN_FLIGHT]
+        // SAFETY: it was between `head` and `tail`.
+        Some(unsafe { self.ring[(self.head - 1) % IN_FLIGHT].assume_init() })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.head == self.tail
+        self.head == self.tail && self.stack.is_empty()
+    }
+
+    /// How many jobs are not yet prefetched.
+    #[inline]
+    pub fn backlog(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub fn clear(&mut self) {
+        (self.head, self.tail) = (0, 0);
+        self.stack.clear();
+    }
+}
+
+impl<F: Copy> Default for Queue<F> {
+    fn default() -> Self {
+        Self::new()
     }
 }

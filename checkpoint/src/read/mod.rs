@@ -11,19 +11,20 @@ mod restore;
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::{mem, ptr};
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
 
 use crate::discard::{self, Held};
 use crate::encoding::{Cursor, INLINE, READER_DEPTH};
 use crate::image::{Handle, View};
-use crate::raw::Pin;
+use crate::raw::{Pin, prefetch_start};
 use crate::save::Saver;
 use crate::schema::{Scanner, Schema, Survey, path};
 use crate::walk::{Step, Stop, Walk};
 use crate::{Error, Result};
 
 /// The load past which records are built by `deep` rather than by recursion.
-const RECURSION_DEPTH: usize = 24 << 10;
+const RECURSION_DEPTH: usize = 16 << 10;
 
 /// Reads one value.
 pub struct Reader<'a> {
@@ -38,9 +39,9 @@ pub struct Reader<'a> {
     load: usize,
     in_proxy: bool,
     /// The shared nodes so far.
-    nodes: Vec<Pin>,
-    rare: Option<Box<Rare>>,
-    work: restore::Work,
+    nodes: ManuallyDrop<Vec<Pin>>,
+    /// Like `nodes`, dropped by `release`, to which most reads have nothing to give.
+    rare: ManuallyDrop<Option<Box<Rare>>>,
     /// Last, so that what was put off is dropped after all else is let go.
     scope: discard::Scope,
 }
@@ -57,11 +58,12 @@ struct Rare {
     prepared: BTreeMap<usize, (Box<dyn Any>, usize)>,
     /// Displaced values of types that are not checkpointable.
     displaced: Vec<Box<dyn Any>>,
-    scratch: Option<Saver>,
+    scratch: Option<Box<Saver>>,
+    work: restore::Work,
 }
 
 /// Builds the value in `view`.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn build<T: Walk>(view: View<'_>, trusted: bool) -> Result<T> {
     let mut reader = Reader::new::<T>(view, trusted);
     let value = reader.field::<T>().map_err(|Stop| reader.error())?;
@@ -74,7 +76,7 @@ pub(crate) fn build<T: Walk>(view: View<'_>, trusted: bool) -> Result<T> {
 pub(crate) use restore::{recall, restore};
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new<T: Walk>(view: View<'a>, trusted: bool) -> Self {
         Self {
             input: Cursor::new(view.bytes),
@@ -84,9 +86,9 @@ impl<'a> Reader<'a> {
             elements: view.bytes.len(),
             load: 0,
             in_proxy: false,
-            nodes: Vec::new(),
-            rare: None,
-            work: restore::Work::default(),
+            nodes: ManuallyDrop::new(Vec::new()),
+            rare: ManuallyDrop::new(None),
+
             scope: discard::Scope::new(),
         }
     }
@@ -96,9 +98,13 @@ impl<'a> Reader<'a> {
         check(&mut Reader::new::<()>(View::foreign(bytes, &[]), false))
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn rare(&mut self) -> &mut Rare {
-        self.rare.get_or_insert_default()
+        #[cold]
+        fn new() -> Box<Rare> {
+            Box::default()
+        }
+        self.rare.get_or_insert_with(new)
     }
 
     fn schema(&mut self) -> &'static Schema {
@@ -119,12 +125,12 @@ impl<'a> Reader<'a> {
         error.located(|| path::to(self.schema(), self.view, at))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn is_trusted(&self) -> bool {
         self.trusted
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn trust(&mut self) -> Step {
         if self.trusted {
             Ok(())
@@ -141,14 +147,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Fails unless so many bytes remain. One check here spares the compiler one per field.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn require(&self, bytes: usize) -> Step {
         (self.input.rest().len() >= bytes).then_some(()).ok_or(Stop)
     }
 
     /// Allows memory for `count` elements of at least `bytes` each at `body`, if the input
     /// justifies it. Nested collections cannot all lay claim to the same bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn allow(&mut self, body: Cursor<'_>, count: usize, bytes: usize) -> Step {
         if !self.trusted {
             self.elements = self.elements.checked_sub(count).ok_or(Stop)?;
@@ -158,14 +164,20 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the number of elements of a collection, for which memory may then be reserved.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn count(&mut self, element_bytes: usize) -> Step<usize> {
         let count = self.input.count()?;
         self.allow(self.input, count, element_bytes).map(|()| count)
     }
 
+    /// Builds one variant. Without optimisation, an enum's frame would have room for them all.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn variant<T>(&mut self, build: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
+        build(self)
+    }
+
     /// Builds a part of a value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn field<T: Walk>(&mut self) -> Step<Held<T>> {
         T::build(self).map(Held::new)
     }
@@ -186,7 +198,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether values of `T` can be copied straight from the bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn can_copy<T: Walk>(&self) -> bool {
         T::FACTS.image && (T::FACTS.any_bits || self.trusted)
     }
@@ -194,7 +206,7 @@ impl<'a> Reader<'a> {
     /// # Safety
     ///
     /// `can_copy` holds, and `place` has room for `count` values.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn copy_to<T: Walk>(&mut self, place: *mut T, count: usize) -> Step {
         let bytes = self.input.take(count * size_of::<T>())?;
         // SAFETY: the caller's promise.
@@ -202,8 +214,34 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Runs `read` on each of `count` flat values of one size, which is not zero. It is shown only
+    /// that value's bytes, so the compiler drops every check of their length.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn each_fixed<T: Walk>(
+        &mut self,
+        count: usize,
+        mut read: impl FnMut(usize, &mut Self) -> Step,
+    ) -> Step {
+        let bytes = self
+            .input
+            .take(count.checked_mul(T::FACTS.min).ok_or(Stop)?)?;
+        let resume = self.input;
+        for index in 0..count {
+            // SAFETY: so many bytes were just taken.
+            let own = unsafe {
+                bytes
+                    .get_unchecked(index * T::FACTS.min..)
+                    .get_unchecked(..T::FACTS.min)
+            };
+            self.input = Cursor::new(own);
+            read(index, self)?;
+        }
+        self.input = resume;
+        Ok(())
+    }
+
     /// Reads a marker, and builds with `body` what stands behind a pointer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn indirect<T: Walk>(
         &mut self,
         weight: usize,
@@ -220,6 +258,13 @@ impl<'a> Reader<'a> {
             }
             resume = Some(self.input);
             self.input.seek(offset)?;
+            // The records of one path through a large value lie at about even distances.
+            let ahead = self
+                .input
+                .rest()
+                .as_ptr()
+                .wrapping_add(offset.wrapping_sub(at).wrapping_mul(2));
+            prefetch_start(ahead.wrapping_sub(16));
         }
         let value = self.nested(weight, body);
         if let Some(resume) = resume {
@@ -228,7 +273,7 @@ impl<'a> Reader<'a> {
         value
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn nested<T>(&mut self, weight: usize, read: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
         if weight > 0 && self.load > READER_DEPTH && !self.trusted {
             // This refuses it, with the reason.
@@ -292,7 +337,10 @@ impl<'a> Reader<'a> {
             let len = unsafe { T::put(value, start).offset_from_unsigned(start) };
             same(&bytes[..len])
         } else {
-            let scratch = self.rare().scratch.get_or_insert_with(Saver::new);
+            let scratch = self
+                .rare()
+                .scratch
+                .get_or_insert_with(|| Box::new(Saver::new()));
             scratch.image.bytes.clear();
             T::LEAF && scratch.record(value).is_ok() && same(&scratch.image.bytes)
         };
@@ -304,8 +352,8 @@ impl<'a> Reader<'a> {
 impl Drop for Reader<'_> {
     #[inline]
     fn drop(&mut self) {
-        if !self.nodes.is_empty() || self.rare.is_some() {
-            self.release_nodes();
+        if self.nodes.capacity() > 0 || self.rare.is_some() {
+            self.release();
         }
     }
 }

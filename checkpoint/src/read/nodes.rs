@@ -25,7 +25,7 @@ impl<F: Family, T: ?Sized + 'static> Drop for Unfilled<F, T> {
 
 impl Reader<'_> {
     /// Builds the target of a `Box`, or of an `Rc` or `Arc` that is not shared.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn unique<F: Family, T: Pointee + ?Sized>(&mut self) -> Step<F::Strong<T>>
     where
         F::Strong<T>: Walk,
@@ -69,12 +69,12 @@ impl Reader<'_> {
         })))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn node_number(&mut self) -> Step<Option<usize>> {
         Ok((self.input.u32()? as usize).checked_sub(1))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn node<F: Counted, T: Pointee + ?Sized>(&mut self, node: usize, strong: bool) -> Step<*mut T> {
         match self.nodes.get(node) {
             Some(pin) if pin.hold() == Hold::Strong && !self.in_proxy => {
@@ -140,19 +140,20 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Lets go of the nodes, after a read that may have failed.
-    pub(super) fn release_nodes(&mut self) {
-        self.work.unlock();
-        if let Some(rare) = &mut self.rare {
+    /// Lets go of all, after a read that may have failed.
+    pub(super) fn release(&mut self) {
+        let (mut nodes, mut rare) = (mem::take(&mut *self.nodes), self.rare.take());
+        if let Some(rare) = &mut rare {
+            rare.work.unlock();
             rare.deep.take_built().for_each(discard::later_boxed);
         }
-        if self.nodes.iter().any(Pin::is_exposed) {
+        if nodes.iter().any(Pin::is_exposed) {
             // What was built has a strong pointer to a node with no value, so no `Drop` may run.
-            self.nodes.drain(..).for_each(mem::forget);
+            nodes.into_iter().for_each(mem::forget);
             return self.scope.leak();
         }
         // First, so that `Weak`s to these dangle by the time any `Drop` runs.
-        for pin in &mut self.nodes {
+        for pin in &mut nodes {
             if pin.hold() == Hold::Unfinished {
                 *pin = Pin::EMPTY;
             }

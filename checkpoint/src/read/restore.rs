@@ -38,7 +38,7 @@ struct ClaimedLock {
 
 #[derive(Default)]
 pub(super) struct Work {
-    jobs: Vec<Job<Run>>,
+    jobs: Queue<Run>,
     writes: Vec<Write>,
     locks: Vec<ClaimedLock>,
     /// The borrows of the cell being overwritten.
@@ -61,7 +61,7 @@ impl Work {
 pub(crate) fn restore<T: Walk>(value: &mut T, view: View<'_>) -> Result<()> {
     let mut reader = Reader::new::<T>(view, true);
     let mut run = || {
-        if !T::LEAF {
+        if !T::LEAF && (view.converted || !view.offsets.is_empty()) {
             reader.restore_nodes()?;
         }
         T::overwrite(value, &mut reader)?;
@@ -78,6 +78,11 @@ pub(crate) fn recall<T: Walk>(view: View<'_>) -> Result<T> {
 }
 
 impl Reader<'_> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn work(&mut self) -> &mut Work {
+        &mut self.rare().work
+    }
+
     /// Does all that can fail, and then restores the shared nodes that are alive.
     fn restore_nodes(&mut self) -> Step {
         let start = self.input;
@@ -91,7 +96,7 @@ impl Reader<'_> {
         self.claim_nodes()?;
         self.take_locks()?;
 
-        let mut writes = mem::take(&mut self.work.writes);
+        let mut writes = mem::take(&mut self.work().writes);
         if let Some(ranks) = &ranks {
             writes.sort_by_key(|write| ranks[write.node as usize]);
         }
@@ -133,7 +138,7 @@ impl Reader<'_> {
                 self.claim_node(node)?;
             }
         }
-        while let Some((node, pin)) = self.work.adopted.pop() {
+        while let Some((node, pin)) = self.work().adopted.pop() {
             if self.nodes[node].hold() == Hold::Nothing {
                 self.nodes[node] = pin;
                 self.claim_node(node)?;
@@ -148,7 +153,7 @@ impl Reader<'_> {
         let Some(claim) = ops.claim else {
             return Ok(());
         };
-        self.work.node = node as u32;
+        self.work().node = node as u32;
         self.input.seek(self.view.offsets[node] as usize)?;
         // SAFETY: the operations are this pointer's, and the pin has a strong count.
         unsafe { claim(raw, self)? };
@@ -157,8 +162,8 @@ impl Reader<'_> {
 
     fn take_locks(&mut self) -> Step {
         let mut patience = Patience::new();
-        while !self.work.locks.is_empty() {
-            let locks = &mut self.work.locks;
+        while !self.work().locks.is_empty() {
+            let locks = &mut self.work().locks;
             let job = |(at, lock): (usize, &ClaimedLock)| Job {
                 target: lock.lock,
                 at,
@@ -171,8 +176,8 @@ impl Reader<'_> {
                 Ok(locks[job.at].held.is_some())
             })?;
             let Some(stuck) = stuck else { break };
-            self.work.unlock();
-            let marker = self.work.locks[stuck.at].marker;
+            self.work().unlock();
+            let marker = self.work().locks[stuck.at].marker;
             (patience.retry(stuck.target.address())).map_err(|error| self.fail(marker, error))?;
         }
         Ok(())
@@ -184,7 +189,8 @@ impl Reader<'_> {
     fn write(&mut self, write: &Write, release: bool) -> Step {
         let lock = (write.lock as usize).checked_sub(1);
         let mut target = write.job.target;
-        if let Some(lock) = lock.map(|lock| &self.work.locks[lock]) {
+        if let Some(lock) = lock {
+            let lock = &self.work().locks[lock];
             target = lock.held.as_ref().ok_or(Stop)?.1;
             // SAFETY: the function was made for this lock.
             unsafe { (lock.unpoison)(lock.lock) };
@@ -194,24 +200,27 @@ impl Reader<'_> {
         // the contents of this lock, which is held.
         unsafe { (write.job.run)(target, self)? };
         self.run_jobs()?;
-        self.work.borrows.clear();
+        self.work().borrows.clear();
         if let Some(lock) = lock.filter(|_| release) {
-            self.work.locks[lock].held = None;
+            self.work().locks[lock].held = None;
         }
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run_jobs(&mut self) -> Step {
-        if self.work.jobs.is_empty() {
+        if self
+            .rare
+            .as_ref()
+            .is_none_or(|rare| rare.work.jobs.is_empty())
+        {
             return Ok(());
         }
         self.run_queue()
     }
 
     fn run_queue(&mut self) -> Step {
-        let mut queue = Queue::new();
-        while let Some(job) = queue.next(&mut self.work.jobs) {
+        while let Some(job) = self.work().jobs.pop() {
             self.input.seek(job.at)?;
             // SAFETY: a job is run with the pointer that it was made for. Its target is visited
             // once, and its owner is not changed after it was put off.
@@ -221,13 +230,13 @@ impl Reader<'_> {
     }
 
     /// Reads a marker, and runs `visit` on what stands behind a pointer, now or later.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn follow<T: ?Sized>(&mut self, target: *const T, weight: usize, run: Run) -> Step {
         let target = Erased::new(target);
         let mut resume = None;
         if let Some(at) = self.input.link()? {
             if weight > 0 {
-                self.work.jobs.push(Job { target, at, run });
+                self.work().jobs.push(Job { target, at, run });
                 return Ok(());
             }
             resume = Some(self.input);
@@ -243,7 +252,7 @@ impl Reader<'_> {
 
     /// Overwrites a body, which must stay in place until the restore ends. `overwrite` must
     /// capture nothing.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn overwrite_body<T: ?Sized, F>(&mut self, body: &mut T, weight: usize, _: F) -> Step
     where
         F: Fn(&mut T, &mut Reader<'_>) -> Step + Copy,
@@ -254,7 +263,7 @@ impl Reader<'_> {
     }
 
     /// As `overwrite_body`, to claim.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn claim_body<T: ?Sized, F>(&mut self, body: &T, weight: usize, _: F) -> Step
     where
         F: Fn(&T, &mut Reader<'_>) -> Step + Copy,
@@ -265,7 +274,7 @@ impl Reader<'_> {
     }
 
     /// Overwrites the target of a unique pointer, if it has the right size.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn reuse<T: Pointee + ?Sized>(&mut self, target: &mut T) -> Step<bool> {
         if !T::SIZED && !T::fits(target, self.input.body()?) {
             return Ok(false);
@@ -274,7 +283,7 @@ impl Reader<'_> {
     }
 
     /// Restores an `Rc` or `Arc` without replacing it, if it can. If not, nothing is read.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn reuse_strong<F: Counted, T: Pointee + ?Sized>(
         &mut self,
         this: &mut F::Strong<T>,
@@ -307,7 +316,7 @@ impl Reader<'_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_node<T: ?Sized>(&self, node: usize, pointer: *mut T) -> bool {
         let pinned = self.nodes.get(node).and_then(Pin::parts);
         pinned.is_some_and(|(raw, _)| raw == Erased::new(pointer))
@@ -324,17 +333,18 @@ impl Reader<'_> {
         // A node that turned out to be unique has no pin, but its owner here cannot let go of it.
         if self.nodes.get(node).ok_or(Stop)?.hold() == Hold::Nothing {
             let pin = Pin::strong::<F, T>(F::clone(this));
-            self.work.adopted.push((node, pin));
+            self.work().adopted.push((node, pin));
         }
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn claim<T>(&mut self, cell: &T, at: usize, lock: usize, run: Run) {
         let target = Erased::new(cell);
-        self.work.writes.push(Write {
+        let work = self.work();
+        work.writes.push(Write {
             job: Job { target, at, run },
-            node: self.work.node,
+            node: work.node,
             lock: lock as u32,
         });
     }
@@ -374,9 +384,9 @@ impl Reader<'_> {
         self.claim_with(cell, |cell, reader| {
             let mut contents = cell.try_borrow_mut().map_err(|_| reader.borrowed())?;
             T::overwrite(&mut contents, reader)?;
-            if !T::LEAF && !reader.work.jobs.is_empty() {
+            if !T::LEAF && !reader.work().jobs.is_empty() {
                 // SAFETY: borrows are dropped before the pins that keep their cells.
-                reader.work.borrows.push(unsafe { Stash::new(contents) });
+                reader.work().borrows.push(unsafe { Stash::new(contents) });
             }
             Ok(())
         })
@@ -389,9 +399,10 @@ impl Reader<'_> {
     }
 
     pub(crate) fn claim_lock<L: Lock>(&mut self, lock: &L) -> Step {
-        self.work.locks.push(ClaimedLock {
+        let marker = self.input.position();
+        self.work().locks.push(ClaimedLock {
             lock: Erased::new(lock),
-            marker: self.input.position(),
+            marker,
             // SAFETY: it is given this lock. Guards are dropped before the pins that keep their
             // locks, and the contents stay where they are while the guard moves.
             try_lock: |lock| unsafe {
@@ -407,7 +418,8 @@ impl Reader<'_> {
         let run: Run =
             |contents, reader| unsafe { Walk::overwrite(&mut *contents.get::<L::Inner>(), reader) };
         let body = self.input.body()?.position();
-        self.claim(lock, body, self.work.locks.len(), run);
+        let number = self.work().locks.len();
+        self.claim(lock, body, number, run);
         Ok(())
     }
 }

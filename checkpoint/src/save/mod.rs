@@ -11,6 +11,8 @@ mod sharing;
 
 use std::mem;
 
+pub(crate) use sharing::Lookup;
+
 use crate::encoding::{INLINE, LINKED, OFFSET_BYTES, READER_DEPTH, WRITER_DEPTH, patch_link};
 use crate::image::{Frame, Image};
 use crate::locks::Patience;
@@ -21,7 +23,7 @@ use crate::walk::{Step, Stop, Walk};
 use crate::{Error, Result};
 
 /// How many bytes are written before the value is taken to be too large for the cache.
-const CACHED_BYTES: usize = 128 << 10;
+const CACHED_BYTES: usize = 48 << 10;
 /// How many jobs in a row must be alone to show that they are a chain, with nothing to overlap.
 const CHAIN: usize = 8;
 /// How many bytes a record of a chain takes.
@@ -49,10 +51,12 @@ pub struct Saver {
     eager_end: usize,
     /// Whether the walk has left anything for `settle`.
     unsettled: bool,
-    jobs: Vec<Job<Run>>,
+    jobs: Queue<Run>,
     failure: Option<Failure>,
 
     table: sharing::Table,
+    /// Whether the last `Rc` or `Arc` was shared.
+    sharing: bool,
     /// Owned nodes before this one are written, except those in `passed_over`.
     next_node: usize,
     passed_over: Vec<usize>,
@@ -87,9 +91,10 @@ impl Saver {
             load: 0,
             eager_end: 0,
             unsettled: false,
-            jobs: Vec::new(),
+            jobs: Queue::new(),
             failure: None,
             table: sharing::Table::new(),
+            sharing: false,
             next_node: 0,
             passed_over: Vec::new(),
             lone: Vec::new(),
@@ -118,7 +123,7 @@ impl Saver {
     }
 
     /// Appends a value, and returns where it starts. On failure nothing is appended.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn record<T: Walk>(&mut self, value: &T) -> Result<Frame> {
         if T::LEAF {
             let frame = self.image.end();
@@ -129,8 +134,8 @@ impl Saver {
     }
 
     /// As `record`. If there are shared nodes, `finish` runs at the end, and is told whether
-    /// locks are still held.
-    #[inline(always)]
+    /// locks or borrows are still held.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn record_with(
         &mut self,
         save: impl Fn(&mut Self) -> Step,
@@ -175,7 +180,7 @@ impl Saver {
             step = save(self);
         }
         if self.image.pins.len() > self.frame.nodes {
-            finish(&mut self.image, self.locked);
+            finish(&mut self.image, !self.guards.is_empty());
         }
         self.reset();
         self.patience = Patience::new();
@@ -185,12 +190,12 @@ impl Saver {
     /// Writes all that was put off.
     fn settle(&mut self) -> Step {
         self.next_node = self.frame.nodes;
-        let mut queue = Queue::new();
+
         let mut alone = 0;
         loop {
-            let job = if let Some(job) = queue.next(&mut self.jobs) {
+            let job = if let Some(job) = self.jobs.pop() {
                 self.start_record(job.at);
-                alone = if queue.is_empty() { alone + 1 } else { 0 };
+                alone = if self.jobs.is_empty() { alone + 1 } else { 0 };
                 if alone > CHAIN {
                     self.eager_end = self.position() + CHAIN_BYTES;
                 }
@@ -241,7 +246,7 @@ impl Saver {
         self.image.truncate(self.frame);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn position(&self) -> usize {
         self.image.bytes.len()
     }
@@ -260,7 +265,7 @@ impl Saver {
     }
 
     /// Whether the current part must be written now, because it may not last.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_sealed(&self) -> bool {
         self.in_cell || self.in_proxy
     }
@@ -268,12 +273,12 @@ impl Saver {
     /// Appends a marker and the body behind a pointer, now or later.
     ///
     /// `body` must stay in place until the walk ends, and `save` must capture nothing.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn indirect<T: ?Sized, F>(&mut self, body: &T, weight: usize, save: F) -> Step
     where
         F: Fn(&T, &mut Self) -> Step + Copy,
     {
-        let late = self.position() > self.eager_end && self.jobs.len() < ENOUGH_JOBS;
+        let late = self.position() > self.eager_end && self.jobs.backlog() < ENOUGH_JOBS;
         if weight > 0 && (late || self.load > WRITER_DEPTH) {
             if !self.is_sealed() {
                 // SAFETY: the job was made of a `T` and an `F`.
@@ -288,7 +293,7 @@ impl Saver {
         self.inline(body, weight, save)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn inline<T: ?Sized>(
         &mut self,
         body: &T,
@@ -299,7 +304,7 @@ impl Saver {
         self.nested(weight, |saver| save(body, saver))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn nested(&mut self, weight: usize, save: impl FnOnce(&mut Self) -> Step) -> Step {
         self.load += weight;
         save(self)?;
@@ -308,7 +313,7 @@ impl Saver {
     }
 
     /// Appends a link that leads nowhere yet, and returns its position.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn link(&mut self) -> Step<usize> {
         let at = self.position();
         self.unsettled = true;
@@ -318,7 +323,7 @@ impl Saver {
     }
 
     /// Points the link at `link` here.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn start_record(&mut self, link: usize) {
         let offset = self.position() - self.frame.bytes;
         patch_link(&mut self.image.bytes, link, offset);

@@ -4,7 +4,7 @@ use std::ptr;
 
 use super::Saver;
 use crate::encoding::write_len;
-use crate::raw::{LONG, SHORT, copy_short, look_ahead};
+use crate::raw::{AHEAD, LONG, SHORT, copy_short};
 use crate::walk::{Reach, Step, Walk};
 
 /// How many bytes an element of a long sequence may write before its pointers are put off.
@@ -12,7 +12,7 @@ const ELEMENT_ALLOWANCE: usize = 128;
 
 impl Saver {
     /// The end of the bytes, with room for `count` more.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn room(&mut self, count: usize) -> *mut u8 {
         let bytes = &mut self.image.bytes;
         if bytes.capacity() - bytes.len() < count {
@@ -24,19 +24,32 @@ impl Saver {
     /// # Safety
     ///
     /// So many bytes of the last `room` were written.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn advance_from(&mut self, len: usize, count: usize) {
         // SAFETY: the caller's promise.
         unsafe { self.image.bytes.set_len(len + count) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn flat<T: Walk>(&mut self, value: &T) -> Step {
         self.flat_slice(std::slice::from_ref(value));
         Ok(())
     }
 
-    #[inline(always)]
+    /// Appends three flat values, and looks for room only once.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn flat_triple<A: Walk, B: Walk, C: Walk>(&mut self, a: &A, b: &B, c: &C) {
+        assert!(<(A, B, C)>::FACTS.flat);
+        let start = self.room(<(A, B, C)>::FACTS.max);
+        let len = self.position();
+        // SAFETY: they are flat, and there is room for the most that they can take.
+        unsafe {
+            let end = C::put(c, B::put(b, A::put(a, start)));
+            self.advance_from(len, end.offset_from_unsigned(start));
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn flat_slice<T: Walk>(&mut self, values: &[T]) {
         assert!(T::FACTS.flat);
         let start = self.room(values.len().saturating_mul(T::FACTS.max));
@@ -53,7 +66,7 @@ impl Saver {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn number(&mut self, number: usize) -> Step {
         if number < 0x80 {
             return self.flat(&(number as u8));
@@ -64,7 +77,7 @@ impl Saver {
     }
 
     /// Appends a length and so many bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn text(&mut self, text: &[u8]) -> Step {
         if text.len() > SHORT {
             return self.long_text(text);
@@ -106,7 +119,7 @@ impl Saver {
     }
 
     /// Appends the byte that follows an element which takes none of its own.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn padding(&mut self, element_bytes: usize) -> Step {
         if element_bytes == 0 {
             self.flat(&0u8)?;
@@ -126,10 +139,20 @@ impl Saver {
         if len < LONG {
             return { elements }.try_for_each(|element| save(self, element));
         }
-        look_ahead(elements, prefetch, |element| {
+        let (mut near, mut far) = (elements.clone(), elements.clone());
+        near.nth(2 * AHEAD);
+        far.nth(AHEAD);
+        for element in elements {
+            if let Some(ahead) = near.next() {
+                prefetch(ahead, Reach::Near(self.lookup()));
+            }
+            if let Some(ahead) = far.next() {
+                prefetch(ahead, Reach::Far(self.lookup()));
+            }
             self.eager_end = self.position() + ELEMENT_ALLOWANCE;
-            save(self, element)
-        })
+            save(self, element)?;
+        }
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use super::Saver;
 use crate::Error;
 use crate::encoding::UNOWNED;
-use crate::raw::{Counted, Erased, Job, Pin};
+use crate::raw::{Counted, Job, Pin, prefetch};
 use crate::walk::{Pointee, Step};
 
 /// The offset of a node that is owned but not yet written.
@@ -36,6 +36,28 @@ pub(super) struct Table {
     expected: usize,
 }
 
+#[inline]
+fn home(address: usize, slots: usize) -> usize {
+    let hash = (address as u64 >> 3).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((u128::from(hash) * slots as u128) >> 64) as usize
+}
+
+/// What to prefetch for a shared pointer: its slot in a table, or else its counts.
+#[derive(Clone, Copy)]
+pub struct Lookup(*const [Slot]);
+
+impl Lookup {
+    pub(crate) const NONE: Self = Self(&[]);
+
+    #[inline]
+    pub(crate) fn prefetch(self, target: *const ()) {
+        match self.0.len() {
+            0 => prefetch(target.wrapping_byte_sub(2 * size_of::<usize>())),
+            len => prefetch(self.0.cast::<Slot>().wrapping_add(home(target.addr(), len))),
+        }
+    }
+}
+
 impl Table {
     pub const fn new() -> Self {
         Self {
@@ -49,16 +71,10 @@ impl Table {
         self.expected = nodes;
     }
 
-    #[inline(always)]
-    fn home(&self, address: usize) -> usize {
-        let hash = (address as u64 >> 3).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        ((u128::from(hash) * self.slots.len() as u128) >> 64) as usize
-    }
-
     /// The first slot for this address that is free or that `wanted` accepts, if there are slots.
-    #[inline(always)]
+    #[inline]
     fn probe(&self, address: usize, mut wanted: impl FnMut(Slot) -> bool) -> Option<usize> {
-        let mut index = self.home(address);
+        let mut index = home(address, self.slots.len());
         loop {
             let slot = *self.slots.get(index)?;
             if (slot.address == address && wanted(slot)) || slot.address == 0 {
@@ -113,21 +129,21 @@ impl Table {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn hash(id: TypeId) -> u32 {
     struct Fold(u64);
     impl Hasher for Fold {
-        #[inline(always)]
+        #[inline]
         fn write(&mut self, bytes: &[u8]) {
             for &byte in bytes {
                 self.0 = self.0.rotate_left(8) ^ u64::from(byte);
             }
         }
-        #[inline(always)]
+        #[inline]
         fn write_u64(&mut self, word: u64) {
             self.0 ^= word;
         }
-        #[inline(always)]
+        #[inline]
         fn finish(&self) -> u64 {
             self.0
         }
@@ -138,11 +154,29 @@ fn hash(id: TypeId) -> u32 {
 }
 
 impl Saver {
+    #[inline]
+    pub(super) fn lookup(&self) -> Lookup {
+        Lookup(if self.sharing {
+            &self.table.slots[..]
+        } else {
+            &[]
+        })
+    }
+
     /// Appends an `Rc` or an `Arc`.
     #[inline]
     pub(crate) fn strong<F: Counted, T: Pointee + ?Sized>(&mut self, this: &F::Strong<T>) -> Step {
         let address = F::as_ptr(this).addr();
-        if F::is_unique(this) && !self.pins_all {
+        // Where pointers tend to be shared, the table spares a look at their counts, and the
+        // other way round.
+        if self.sharing
+            && let Some(index) = self.find::<F, T>(address)
+            && self.table.slots[index].node & WEAK_ONLY == 0
+        {
+            return self.flat(&(self.table.slots[index].node + 1));
+        }
+        self.sharing = !F::is_unique(this) || self.pins_all;
+        if !self.sharing {
             if F::ATOMIC && !self.in_proxy {
                 self.lone.push(address);
                 self.unsettled = true;
@@ -180,7 +214,7 @@ impl Saver {
         self.unsettled = true;
     }
 
-    #[inline(always)]
+    #[inline]
     fn find<F: Counted, T: Pointee + ?Sized>(&mut self, address: usize) -> Option<usize> {
         let kind = hash(TypeId::of::<F::Strong<T>>());
         let index = self.table.probe(address, |slot| slot.kind == kind)?;
@@ -189,8 +223,10 @@ impl Saver {
 
     fn add_strong<F: Counted, T: Pointee + ?Sized>(&mut self, this: &F::Strong<T>) -> Step<u32> {
         let address = F::as_ptr(this).addr();
-        // Empty values of different types may share an address, and lose nothing by parting.
-        if size_of_val::<T>(this) > 0 && !self.in_proxy && self.table.contains(address) {
+        // Empty values of different types may share an address, and lose nothing by parting. An
+        // empty `CStr` has one byte.
+        let empty = size_of_val::<T>(this) <= usize::from(T::SIMPLE);
+        if !empty && !self.in_proxy && self.table.contains(address) {
             let reason = "one allocation is held as two types, such as an array and a slice";
             return Err(self.fail(Error::unsupported(reason)));
         }
@@ -253,7 +289,7 @@ impl Saver {
             skipped.map(|_| self.next_node - 1)
         })?;
         if let Some((ahead, _)) = self.image.pins.get(node + 8).and_then(Pin::parts) {
-            crate::raw::prefetch(Erased::address(ahead));
+            prefetch(ahead.address());
         }
         self.image.offsets[node] = (self.position() - self.frame.bytes) as u64;
         let (target, ops) = self.image.pins[node].parts()?;

@@ -101,12 +101,16 @@ impl<'a> Scanner<'a> {
 
     /// Adds to the path if `step` ended at the goal.
     #[inline]
-    fn via(&mut self, step: Step, segment: impl FnOnce(&Self) -> String) -> Step {
-        if step.is_err() && self.trail.is_some() {
-            let segment = segment(self);
-            self.trail.iter_mut().for_each(|t| t.push(segment.clone()));
+    fn via(&mut self, step: Step, segment: impl Fn(&Self) -> String) -> Step {
+        step.inspect_err(|Stop| self.extend_trail(&segment))
+    }
+
+    #[cold]
+    fn extend_trail(&mut self, segment: &dyn Fn(&Self) -> String) {
+        if let Some(mut trail) = self.trail.take() {
+            trail.push(segment(self));
+            self.trail = Some(trail);
         }
-        step
     }
 
     /// Whether values of this type need not be looked into.
@@ -196,7 +200,7 @@ impl<'a> Scanner<'a> {
     fn fields(&mut self, variant: &'static Variant, mut context: Context) -> Step {
         let outer = context.field;
         for field in &variant.fields {
-            let named = field.name.starts_with(|c: char| !c.is_ascii_digit());
+            let named = matches!(field.name.as_bytes(), [first, ..] if !first.is_ascii_digit());
             context.field = if named { &field.name } else { outer };
             let step = self.value(field.ty, context);
             self.via(step, |_| match (variant.name, field.name) {

@@ -44,6 +44,14 @@ impl Survey {
             .map_err(|Stop| scanner.complaint.map_or(Error::MALFORMED, Error::damaged))?;
         // No program can make such a cycle, so none is ready to meet one.
         let frozen = |r: &Reference| schema[r.ty].kind == Kind::Strong && !r.context.in_cell;
+        let root = survey.shared_nodes as u32;
+        if !survey
+            .references
+            .iter()
+            .any(|r| r.from != root && frozen(r))
+        {
+            return Ok(());
+        }
         let ranks = survey.rank(frozen);
         match survey
             .references
@@ -61,7 +69,8 @@ impl Survey {
         let node_count = view.offsets.len();
         let mut node_types: Vec<Option<TypeId>> = vec![None; node_count];
         let mut references = Vec::new();
-        let (mut spans, mut covered) = (Vec::new(), 0);
+        let mut coverage = Coverage::new(if scanner.strict { view.bytes.len() } else { 0 });
+        let mut edges = Vec::new();
         let mut nodes = vec![(node_count, 0, 0)];
         let mut records = Vec::new();
         let complain = |scanner: &mut Scanner<'_>, complaint| {
@@ -72,14 +81,11 @@ impl Survey {
             records.push((ty, offset, Context::ROOT));
             while let Some((ty, offset, context)) = records.pop() {
                 scanner.record(ty, offset, context)?;
-                if scanner.strict {
-                    spans.push((offset, scanner.input.position()));
-                    covered += scanner.input.position() - offset;
-                    if covered > view.bytes.len() {
-                        return complain(scanner, "records overlap");
-                    }
+                if scanner.strict && !coverage.add(offset, scanner.input.position()) {
+                    return complain(scanner, "records overlap");
                 }
-                for edge in mem::take(&mut scanner.edges) {
+                mem::swap(&mut edges, &mut scanner.edges);
+                for edge in edges.drain(..) {
                     let pointer = &schema[edge.ty];
                     let node = match edge.target {
                         Target::Node(node) => node,
@@ -112,12 +118,8 @@ impl Survey {
                 }
             }
         }
-        if scanner.strict {
-            spans.sort_unstable();
-            let tiled = spans.windows(2).all(|pair| pair[0].1 == pair[1].0);
-            if !tiled || covered != view.bytes.len() || node_types.contains(&None) {
-                return complain(scanner, "there are bytes that belong to no value");
-            }
+        if scanner.strict && (coverage.bytes != view.bytes.len() || node_types.contains(&None)) {
+            return complain(scanner, "there are bytes that belong to no value");
         }
         Ok(Self {
             schema,
@@ -197,6 +199,34 @@ impl Survey {
             }
         }
         ranks
+    }
+}
+
+/// Which bytes belong to a record.
+struct Coverage {
+    bits: Vec<u64>,
+    bytes: usize,
+}
+
+impl Coverage {
+    fn new(len: usize) -> Self {
+        let bits = vec![0; len.div_ceil(64)];
+        Self { bits, bytes: 0 }
+    }
+
+    /// Adds a record, unless it overlaps another.
+    fn add(&mut self, mut start: usize, end: usize) -> bool {
+        self.bytes += end - start;
+        while start < end {
+            let count = (end - start).min(64 - start % 64);
+            let mask = u64::MAX >> (64 - count) << (start % 64);
+            if self.bits[start / 64] & mask != 0 {
+                return false;
+            }
+            self.bits[start / 64] |= mask;
+            start += count;
+        }
+        true
     }
 }
 

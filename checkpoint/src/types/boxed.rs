@@ -21,7 +21,7 @@ unsafe impl<T: Pointee + ?Sized> Walk for Box<T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn save(this: &Self, saver: &mut Saver) -> Step {
         match T::OBJECTS {
             // SAFETY: the pointer is a box's.
@@ -40,7 +40,7 @@ unsafe impl<T: Pointee + ?Sized> Walk for Box<T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
         let reused = match T::OBJECTS {
             // SAFETY: the pointer is a box's, which is borrowed exclusively.
@@ -59,11 +59,11 @@ unsafe impl<T: Pointee + ?Sized> Walk for Box<T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn prefetch(this: &Self, reach: Reach) {
         match reach {
-            Reach::Near => prefetch_start(&raw const **this),
-            Reach::Far => T::prefetch(this),
+            Reach::Near(_) => prefetch_start(&raw const **this),
+            Reach::Far(lookup) => T::prefetch(this, Reach::Near(lookup)),
         }
     }
 

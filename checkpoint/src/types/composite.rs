@@ -1,12 +1,15 @@
 //! Tuples, and the structs and enums of std.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::cmp::{Ordering, Reverse};
 use std::convert::Infallible;
 use std::mem::offset_of;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::num::{Saturating, Wrapping};
-use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{
+    Bound, ControlFlow, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive,
+};
 use std::time::Instant;
 
 use crate::discard::{self, Held};
@@ -52,19 +55,19 @@ macro_rules! tuples {
                 Type::record::<Self>("tuple", &[], fields)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn each(this: &Self, visitor: &mut impl Visit) -> Step {
                 $(visitor.field(&this.$index)?;)+
                 Ok(())
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn each_mut(this: &mut Self, visitor: &mut impl VisitMut) -> Step {
                 $(visitor.field(&mut this.$index)?;)+
                 Ok(())
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn assemble(_tag: u32, reader: &mut Reader<'_>) -> Step<Self> {
                 let held = ($(reader.field::<$T>()?,)+);
                 Ok(($(Held::release(held.$index),)+))
@@ -93,25 +96,45 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
 }
 
-// SAFETY: the two ends are its stored fields, and it is dropped whole.
+/// Uses up a range, if it is of a type that can be iterated over.
+fn exhaust(range: &mut dyn Any) {
+    macro_rules! each_type {
+        ($($T:ty)*) => {$(
+            if let Some(range) = range.downcast_mut::<RangeInclusive<$T>>() {
+                range.nth(usize::MAX);
+            }
+        )*};
+    }
+    each_type!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize char Ipv4Addr Ipv6Addr);
+}
+
+// SAFETY: the two ends and a flag are its stored fields, and it is dropped whole.
 unsafe impl<T: Walk> Walk for RangeInclusive<T> {
-    const FACTS: Facts = Facts::sequence(&[T::FACTS, T::FACTS]);
+    const FACTS: Facts = Facts::sequence(&[T::FACTS, T::FACTS, bool::FACTS]);
     const LEAF: bool = T::LEAF;
 
     fn describe(schema: &mut Builder) -> Type {
-        let ends = ["start", "end"].map(|name| Field::new(name, &[], schema.of::<T>()));
-        Type::record::<Self>("RangeInclusive", &[], ends.into())
+        let (end, flag) = (schema.of::<T>(), schema.of::<bool>());
+        let fields = [("start", end), ("end", end), ("exhausted", flag)];
+        let fields = fields.map(|(name, ty)| Field::new(name, &[], ty));
+        Type::record::<Self>("RangeInclusive", &[], fields.into())
     }
 
     #[inline]
     fn each(this: &Self, visitor: &mut impl Visit) -> Step {
         visitor.field(this.start())?;
-        visitor.field(this.end())
+        visitor.field(this.end())?;
+        visitor.field(&matches!(this.end_bound(), Bound::Excluded(_)))
     }
 
     #[inline]
     fn build(reader: &mut Reader<'_>) -> Step<Self> {
-        <(T, T)>::build(reader).map(|(start, end)| start..=end)
+        let (start, end, exhausted) = <(T, T, bool)>::build(reader)?;
+        let mut range = start..=end;
+        if exhausted {
+            exhaust(&mut range);
+        }
+        Ok(range)
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use crate::discard::{self, Held};
 use crate::encoding::Cursor;
 use crate::raw::{AHEAD, LONG};
 use crate::read::Reader;
-use crate::save::Saver;
+use crate::save::{Lookup, Saver};
 use crate::schema::{Builder, Kind, Type};
 use crate::walk::{Facts, Reach, Step, Stop, Walk, weight};
 
@@ -72,7 +72,7 @@ pub(super) fn describe<M: Keyed>(name: &'static str, schema: &mut Builder) -> Ty
     Type::pointer::<M>(Kind::Indirect, name, entries, entry_weight::<M>())
 }
 
-#[inline(always)]
+#[inline]
 fn prefetch<M: Keyed>((key, value): (&M::Key, &M::Value), reach: Reach) {
     M::Key::prefetch(key, reach);
     M::Value::prefetch(value, reach);
@@ -278,7 +278,7 @@ fn looking_ahead<M: Keyed>(map: &mut M) -> impl Iterator<Item = (&M::Key, &mut M
             let Some((key, value)) = entries.next() else {
                 break;
             };
-            prefetch::<M>((key, value), Reach::Near);
+            prefetch::<M>((key, value), Reach::Near(Lookup::NONE));
             waiting.push_back((key, value));
         }
         waiting.pop_front()

@@ -51,7 +51,9 @@ macro_rules! trait_object {
                         ::std::sync::OnceLock::new();
                     OBJECTS.get_or_init(|| {
                         let type_of = |object: &Self| {
-                            <dyn ::core::any::Any as ::core::any::Any>::type_id(object)
+                            // A raw pointer, because a reference could be coerced through `Deref`.
+                            let any: *const dyn ::core::any::Any = ::core::ptr::from_ref(object);
+                            <dyn ::core::any::Any as ::core::any::Any>::type_id(unsafe { &*any })
                         };
                         unsafe { $crate::__private::Objects::collect(type_of) }
                     })

@@ -25,20 +25,20 @@ macro_rules! scalar {
                 Type::leaf::<Self>(Kind::Scalar, $name)
             }
 
-            #[inline(always)]
+            #[inline]
             unsafe fn put(this: &Self, out: *mut u8) -> *mut u8 {
                 let to: fn(&Self) -> $bytes = $to;
                 // SAFETY: the caller's promise, for the same number of bytes.
                 unsafe { <$bytes>::put(&to(this), out) }
             }
 
-            #[inline(always)]
+            #[inline]
             fn build(reader: &mut Reader<'_>) -> Step<Self> {
                 let from: fn($bytes) -> Option<Self> = $from;
                 from(<$bytes>::build(reader)?).ok_or(Stop)
             }
 
-            #[inline(always)]
+            #[inline]
             fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
                 Self::build(reader).map(|value| *this = value)
             }
@@ -57,7 +57,7 @@ macro_rules! numbers {
                 Type::leaf::<Self>(Kind::Scalar, stringify!($ty))
             }
 
-            #[inline(always)]
+            #[inline]
             unsafe fn put(this: &Self, out: *mut u8) -> *mut u8 {
                 // SAFETY: the caller's promise.
                 unsafe {
@@ -66,12 +66,12 @@ macro_rules! numbers {
                 }
             }
 
-            #[inline(always)]
+            #[inline]
             fn build(reader: &mut Reader<'_>) -> Step<Self> {
                 reader.input.array().map(Self::from_le_bytes)
             }
 
-            #[inline(always)]
+            #[inline]
             fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
                 Self::build(reader).map(|value| *this = value)
             }

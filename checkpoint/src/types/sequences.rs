@@ -86,11 +86,13 @@ macro_rules! sequence {
                 })
             }
 
-            $(#[inline(always)]
+            $(#[cfg_attr(not(debug_assertions), inline(always))]
             fn prefetch(this: &Self, reach: Reach) {
                 match reach {
-                    Reach::Near => prefetch($start(this)),
-                    Reach::Far => <[$T] as walk::Pointee>::prefetch(this),
+                    Reach::Near(_) => prefetch($start(this)),
+                    Reach::Far(lookup) => {
+                        <[$T] as walk::Pointee>::prefetch(this, Reach::Near(lookup))
+                    },
                 }
             })?
 
@@ -115,7 +117,7 @@ macro_rules! sequence {
 #[cfg(feature = "smallvec")]
 pub(super) use sequence;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn save_slice<T: Walk>(slice: &[T], saver: &mut Saver) -> Step {
     // There is nothing to gain by putting off an empty one.
     let weight = if slice.is_empty() { 0 } else { weight::<T>() };

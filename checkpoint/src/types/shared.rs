@@ -6,7 +6,7 @@ use std::sync::{self, Arc};
 
 use super::object;
 use crate::discard;
-use crate::raw::{Atomic, Counted, Local, prefetch};
+use crate::raw::{Atomic, Counted, Local};
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type};
@@ -87,11 +87,10 @@ macro_rules! shared {
                 T::LEAF && reader.matches_strong::<$F, T>(this)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn prefetch(this: &Self, reach: Reach) {
-                if reach == Reach::Near {
-                    // The counts lie just before the value.
-                    prefetch(Self::as_ptr(this).wrapping_byte_sub(2 * size_of::<usize>()));
+                if let Reach::Near(lookup) = reach {
+                    lookup.prefetch(Self::as_ptr(this).cast());
                 }
             }
 

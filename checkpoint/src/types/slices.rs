@@ -7,7 +7,7 @@ use crate::discard;
 use crate::encoding::Cursor;
 use crate::raw::{self, Family};
 use crate::read::Reader;
-use crate::save::Saver;
+use crate::save::{Lookup, Saver};
 use crate::schema::{Builder, Kind, Type, TypeRef};
 use crate::walk::{self, Facts, Reach, Step, Stop, Tour, Walk, weight};
 
@@ -19,6 +19,11 @@ impl<T: Walk> Drop for Prefix<T> {
         // SAFETY: so many elements were written, and nobody else will drop them.
         (0..self.1).for_each(|index| discard::later(unsafe { self.0.add(index).read() }));
     }
+}
+
+/// Whether the elements are of one size, and own nothing.
+const fn is_fixed<T: Walk>() -> bool {
+    T::FACTS.flat && T::FACTS.is_fixed() && T::FACTS.min > 0 && !mem::needs_drop::<T>()
 }
 
 /// Builds all of `count` elements, or none. With `padded`, they are those of a slice.
@@ -33,9 +38,15 @@ pub(super) unsafe fn fill<T: Walk>(
     padded: bool,
     reader: &mut Reader<'_>,
 ) -> Step {
-    if T::FACTS.image && T::FACTS.min > 0 && reader.can_copy::<T>() {
+    if T::FACTS.image && is_fixed::<T>() && reader.can_copy::<T>() {
         // SAFETY: the caller's promise.
         return unsafe { reader.copy_to(place, count) };
+    }
+    if is_fixed::<T>() {
+        return reader.each_fixed::<T>(count, |index, reader| {
+            // SAFETY: the caller's promise.
+            T::build(reader).map(|element| unsafe { place.add(index).write(element) })
+        });
     }
     let mut prefix = Prefix(place, 0);
     while prefix.1 < count {
@@ -55,14 +66,23 @@ pub(super) fn overwrite<T: Walk>(
     padded: bool,
     reader: &mut Reader<'_>,
 ) -> Step {
-    if T::FACTS.image && T::FACTS.min > 0 && reader.can_copy::<T>() {
+    if T::FACTS.image && is_fixed::<T>() && reader.can_copy::<T>() {
         // SAFETY: the old elements own nothing.
         return unsafe { reader.copy_to(elements.as_mut_ptr(), elements.len()) };
+    }
+    if is_fixed::<T>() {
+        let count = elements.len();
+        return reader.each_fixed::<T>(count, |index, reader| {
+            T::overwrite(&mut elements[index], reader)
+        });
     }
     let long = !T::FACTS.flat && elements.len() >= raw::LONG;
     for index in 0..elements.len() {
         if long {
-            for (turns, reach) in [(2, Reach::Near), (1, Reach::Far)] {
+            for (turns, reach) in [
+                (2, Reach::Near(Lookup::NONE)),
+                (1, Reach::Far(Lookup::NONE)),
+            ] {
                 if let Some(ahead) = elements.get(index + turns * raw::AHEAD) {
                     T::prefetch(ahead, reach);
                 }
@@ -118,7 +138,7 @@ unsafe impl<T: Walk, const N: usize> Walk for [T; N] {
         saver.slice(this)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn put(this: &Self, out: *mut u8) -> *mut u8 {
         // SAFETY: the caller's promise, which covers every element.
         unsafe {
@@ -130,7 +150,7 @@ unsafe impl<T: Walk, const N: usize> Walk for [T; N] {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn build(reader: &mut Reader<'_>) -> Step<Self> {
         let mut array = MaybeUninit::<Self>::uninit();
         // SAFETY: `fill` writes all the elements, or fails.
@@ -139,7 +159,7 @@ unsafe impl<T: Walk, const N: usize> Walk for [T; N] {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
         overwrite(this, false, reader)
     }
@@ -153,7 +173,7 @@ unsafe impl<T: Walk, const N: usize> Walk for [T; N] {
             .try_for_each(|element| T::claim(element, reader))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn prefetch(this: &Self, reach: Reach) {
         this.iter()
             .take(4)
@@ -225,11 +245,11 @@ unsafe impl<T: Walk> walk::Pointee for [T] {
         claim_all(this.iter(), reader)
     }
 
-    #[inline(always)]
-    fn prefetch(this: &Self) {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn prefetch(this: &Self, reach: Reach) {
         this.iter()
             .take(2)
-            .for_each(|element| T::prefetch(element, Reach::Near));
+            .for_each(|element| T::prefetch(element, reach));
     }
 
     #[inline]

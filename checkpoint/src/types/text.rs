@@ -20,43 +20,43 @@ pub(super) trait Text: 'static {
     /// If `trusted`, the bytes are those of a value.
     unsafe fn parse(bytes: &[u8], trusted: bool) -> Option<&Self>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn read<'a>(input: &mut Cursor<'a>, trusted: bool) -> Step<&'a Self> {
         // SAFETY: a reader is trusted only with bytes that were saved from a value, or validated.
         unsafe { Self::parse(input.text()?, trusted) }.ok_or(Stop)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn next<'a>(reader: &mut Reader<'a>) -> Step<&'a Self> {
         let trusted = reader.is_trusted();
         Self::read(&mut reader.input, trusted)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_next(&self, reader: &mut Reader<'_>) -> bool {
         reader.input.text().is_ok_and(|next| next == self.bytes())
     }
 }
 
 impl Text for [u8] {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bytes(&self) -> &[u8] {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn parse(bytes: &[u8], _trusted: bool) -> Option<&Self> {
         Some(bytes)
     }
 }
 
 impl Text for str {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bytes(&self) -> &[u8] {
         self.as_bytes()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn parse(bytes: &[u8], trusted: bool) -> Option<&Self> {
         match trusted {
             // SAFETY: the caller's promise.
@@ -119,7 +119,7 @@ macro_rules! owned_text {
                 Type::leaf::<Self>(Kind::Text, $name)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn save(this: &Self, saver: &mut Saver) -> Step {
                 saver.text(<$text as Text>::bytes(this))
             }
@@ -153,9 +153,9 @@ macro_rules! owned_text {
                 <$text as Text>::is_next(this, reader)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn prefetch(this: &Self, reach: Reach) {
-                if reach == Reach::Near {
+                if let Reach::Near(_) = reach {
                     prefetch(<$text as Text>::bytes(this));
                 }
             }
@@ -165,7 +165,7 @@ macro_rules! owned_text {
 #[cfg(feature = "bytes")]
 pub(super) use owned_text;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn assign(string: &mut String, text: &str) {
     string.clear();
     if text.len() > SHORT.min(string.capacity()) {

@@ -48,12 +48,12 @@ impl Log {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_open(&self) -> bool {
         self.top.ticket != 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_of(&self, home: *const Home) -> bool {
         self.home
             .as_ref()
@@ -67,7 +67,7 @@ impl Log {
             .is_none_or(|home| home.closed.load(Ordering::Relaxed))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn mark(&mut self, ticket: u64) {
         if self.is_open() {
             self.outer.push(self.top);
@@ -76,15 +76,21 @@ impl Log {
         self.top = Mark { ticket, height };
     }
 
-    /// Removes the marks from ticket `first` on, which is not 0.
-    #[inline(always)]
+    /// Removes the marks from ticket `first` on, which is not 0. The top one is among them.
+    #[inline]
     pub fn unmark(&mut self, first: u64, leaves_only: bool) {
+        if self.outer.is_empty() || !self.unmark_inner(first) {
+            self.top.ticket = 0;
+            self.tape.clear(leaves_only);
+        }
+    }
+
+    /// Returns whether a mark is left.
+    fn unmark_inner(&mut self, first: u64) -> bool {
         while self.top.ticket >= first {
             self.top = self.outer.pop().unwrap_or_default();
         }
-        if !self.is_open() {
-            self.tape.clear(leaves_only);
-        }
+        self.is_open()
     }
 
     pub fn find(&self, ticket: u64) -> Option<Mark> {
@@ -173,18 +179,18 @@ impl Ledger {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn next_ticket(&self) -> u64 {
         self.next_ticket
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn take_ticket(&mut self) -> u64 {
         self.next_ticket += 1;
         self.next_ticket - 1
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn home_address(&self) -> *const Home {
         self.home.as_ref().map_or(ptr::null(), Arc::as_ptr)
     }
@@ -193,7 +199,7 @@ impl Ledger {
         self.home.get_or_insert_default()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn tickets(&self, first: u64) -> Tickets {
         let home = self.home_address();
         Tickets { home, first }
@@ -208,7 +214,7 @@ impl Ledger {
     }
 
     /// Accounts for the collections that a closed transaction marked, but did not find.
-    #[inline(always)]
+    #[inline]
     pub fn balance(&mut self, first: u64, marked: u64, found: u64, outermost: bool) {
         if found != marked || self.astray {
             self.settle(first, outermost);
@@ -283,7 +289,7 @@ pub(crate) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(ledger: &'a mut Ledger, task: Task, first: u64) -> Self {
         Self {
             ledger,

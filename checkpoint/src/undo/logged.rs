@@ -45,24 +45,24 @@ impl<D> Logged<D> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get(&self) -> &D {
         self.contents.as_ref().expect(LOST)
     }
 
     /// For what no rollback needs to undo, such as reserving memory.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unlogged(&mut self) -> &mut D {
         self.contents.as_mut().expect(LOST)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn open_log(&self) -> Option<&Log> {
         self.log.as_deref().filter(|log| log.is_open())
     }
 
     /// The contents, and the tape if a change must be logged.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parts(&mut self) -> (&mut D, Option<&mut Tape>) {
         let log = self.log.as_deref_mut().filter(|log| log.is_open());
         let tape = log.and_then(|log| {
@@ -125,7 +125,7 @@ impl<D: Walk> Logged<D> {
         Type::new(Kind::Logged, name, crate::walk::Facts::opaque(1)).around(&[schema.of::<D>()])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn save(&self, saver: &mut Saver) -> Step {
         match &self.log {
             Some(log) if log.top.ticket >= saver.tickets.first && log.is_of(saver.tickets.home) => {
@@ -183,15 +183,18 @@ impl<D: Walk> Logged<D> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn serve(&mut self, pass: &mut Pass<'_>, undo: Undo<D>, empty: fn() -> Option<D>) {
         let ours = self
             .log
             .as_deref_mut()
             .filter(|log| log.is_of(pass.ledger.home_address()));
         match (pass.task, ours) {
-            (Task::Mark, Some(log)) => log.mark(pass.ledger.take_ticket()),
-            (Task::Mark, None) => self.join(pass.ledger),
+            (Task::Mark, Some(log)) => {
+                pass.found += 1;
+                log.mark(pass.ledger.take_ticket());
+            }
+            (Task::Mark, None) => pass.found += u64::from(self.join(pass.ledger)),
             (Task::Unmark, Some(log)) if log.top.ticket >= pass.first => {
                 pass.found += 1;
                 log.unmark(pass.first, D::LEAF);
@@ -208,14 +211,16 @@ impl<D: Walk> Logged<D> {
 
     /// Marks a collection for the first time, unless it must be copied.
     #[cold]
-    fn join(&mut self, ledger: &mut Ledger) {
+    fn join(&mut self, ledger: &mut Ledger) -> bool {
         let has_contents = self.contents.is_some();
         let log = self.log();
-        if has_contents && !log.is_mutable && (!log.is_open() || log.is_forsaken()) {
+        let free = has_contents && !log.is_mutable && (!log.is_open() || log.is_forsaken());
+        if free {
             log.unmark(1, false);
             log.home = Some(Arc::clone(ledger.home()));
             log.mark(ledger.take_ticket());
         }
+        free
     }
 
     /// If this is a stand-in, takes back the collection that it stands for, as that was.
@@ -285,7 +290,7 @@ macro_rules! logged {
                     Logged::<$D>::describe($name, schema)
                 }
 
-                #[inline(always)]
+                #[cfg_attr(not(debug_assertions), inline(always))]
                 fn save(this: &Self, saver: &mut $crate::save::Saver) -> Step {
                     this.0.save(saver)
                 }
@@ -302,7 +307,7 @@ macro_rules! logged {
                     this.0.claim(reader)
                 }
 
-                #[inline(always)]
+                #[cfg_attr(not(debug_assertions), inline(always))]
                 fn tour(this: &mut Self, tour: &mut Tour<'_>) {
                     match &mut tour.pass {
                         Some(pass) => this.0.serve(pass, $undo, $empty),

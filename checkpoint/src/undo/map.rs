@@ -36,24 +36,21 @@ const ADDED: u8 = 1;
 /// Logged as the old value and the key. The entry was changed or removed.
 const CHANGED: u8 = 2;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn log_added<K: Checkpointable>(tape: Option<&mut Tape>, key: &K) {
     if let Some(tape) = tape {
-        tape.push_key(key);
-        tape.push(&ADDED);
+        tape.push_change(&(), key, ADDED);
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn log_old<K: Checkpointable, V: Checkpointable>(
     tape: Option<&mut Tape>,
     key: &K,
     old: &V,
 ) {
     if let Some(tape) = tape {
-        tape.push(old);
-        tape.push_key(key);
-        tape.push(&CHANGED);
+        tape.push_change(old, key, CHANGED);
     }
 }
 

@@ -23,12 +23,12 @@ impl Tape {
     }
 
     /// A height that grows with every logged change.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn height(&self) -> usize {
         self.saver.position()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push<T: Walk>(&mut self, value: &T) {
         match self.saver.record(value) {
             Ok(_) if T::LEAF && T::FACTS.is_fixed() => {}
@@ -38,14 +38,25 @@ impl Tape {
     }
 
     /// Pushes a key. Its pointers come back as the same ones, in case it is hashed by address.
-    #[inline(always)]
-    pub fn push_key<T: Walk>(&mut self, key: &T) {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn push_key<T: Walk>(&mut self, key: &T) {
         if T::LEAF {
             return self.push(key);
         }
         self.saver.pins_all = true;
         self.push(key);
         self.saver.pins_all = false;
+    }
+
+    /// Pushes a value, a key and the number of a change.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn push_change<V: Walk, K: Walk>(&mut self, value: &V, key: &K, change: u8) {
+        if <(V, K)>::FACTS.flat && <(V, K)>::FACTS.is_fixed() {
+            return self.saver.flat_triple(value, key, &change);
+        }
+        self.push(value);
+        self.push_key(key);
+        self.push(&change);
     }
 
     pub fn pop<T: Walk>(&mut self) -> Result<T> {
@@ -85,7 +96,7 @@ impl Tape {
         self.failure = Some(error);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn clear(&mut self, leaves_only: bool) {
         self.frames.clear();
         if leaves_only {

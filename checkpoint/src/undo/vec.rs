@@ -30,11 +30,12 @@ const INSERTED: u8 = 2;
 const REMOVED: u8 = 3;
 const SWAP_REMOVED: u8 = 4;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log<T: Checkpointable>(tape: Option<&mut Tape>, change: u8, index: usize, old: Option<&T>) {
-    if let Some(tape) = tape {
-        old.into_iter().for_each(|old| tape.push(old));
-        tape.push(&(index, change));
+    match (tape, old) {
+        (Some(tape), Some(old)) => tape.push_change(old, &index, change),
+        (Some(tape), None) => tape.push_change(&(), &index, change),
+        (None, _) => {}
     }
 }
 

@@ -9,17 +9,17 @@ use crate::save::Saver;
 
 /// Is shown a value's tag and stored fields.
 pub trait Visit {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag(&mut self, _tag: u32, _width: usize) -> Step {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, _field: &T) -> Step {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn custom<T>(&mut self, _field: &T, _custom: impl Custom<T>) -> Step {
         Ok(())
     }
@@ -29,19 +29,19 @@ pub trait Visit {
 pub trait VisitMut {
     fn field<T: Walk>(&mut self, field: &mut T) -> Step;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn custom<T>(&mut self, field: &mut T, _custom: impl Custom<T>) -> Step {
         self.skipped(field)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn skipped<T>(&mut self, _field: &mut T) -> Step {
         Ok(())
     }
 }
 
 impl Visit for Saver {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag(&mut self, tag: u32, width: usize) -> Step {
         match width {
             1 => self.flat(&(tag as u8)),
@@ -49,24 +49,24 @@ impl Visit for Saver {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, field: &T) -> Step {
         T::save(field, self)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn custom<T>(&mut self, field: &T, custom: impl Custom<T>) -> Step {
         custom.save(field, self)
     }
 }
 
 impl VisitMut for Reader<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, field: &mut T) -> Step {
         T::overwrite(field, self)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn custom<T>(&mut self, field: &mut T, custom: impl Custom<T>) -> Step {
         custom.overwrite(field, self)
     }
@@ -76,7 +76,7 @@ impl VisitMut for Reader<'_> {
 pub(super) struct Put(pub *mut u8);
 
 impl Visit for Put {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag(&mut self, tag: u32, width: usize) -> Step {
         match width {
             1 => self.field(&(tag as u8)),
@@ -84,7 +84,7 @@ impl Visit for Put {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, field: &T) -> Step {
         // SAFETY: the fields of a flat value are flat, and its room is the sum of theirs.
         self.0 = unsafe { T::put(field, self.0) };
@@ -95,17 +95,17 @@ impl Visit for Put {
 pub(super) struct Claim<'r, 'a>(pub &'r mut Reader<'a>);
 
 impl Visit for Claim<'_, '_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag(&mut self, tag: u32, width: usize) -> Step {
         (self.0.input.tag(width)? == tag).then_some(()).ok_or(Stop)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, field: &T) -> Step {
         T::claim(field, self.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn custom<T>(&mut self, field: &T, custom: impl Custom<T>) -> Step {
         custom.claim(field, self.0)
     }
@@ -114,7 +114,7 @@ impl Visit for Claim<'_, '_> {
 pub(super) struct Prefetch(pub Reach);
 
 impl Visit for Prefetch {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, field: &T) -> Step {
         T::prefetch(field, self.0);
         Ok(())
@@ -140,11 +140,11 @@ impl VisitMut for Dispose {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn tag<T: Walk>(value: &T) -> u32 {
     struct Tag(u32);
     impl Visit for Tag {
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn tag(&mut self, tag: u32, _width: usize) -> Step {
             self.0 = tag;
             Err(Stop)

@@ -20,7 +20,7 @@ pub(crate) use pointee::dead;
 pub use tour::Tour;
 
 use crate::read::Reader;
-use crate::save::Saver;
+use crate::save::{Lookup, Saver};
 use crate::schema::{Builder, Type};
 
 /// Ends a walk. The saver or reader knows why; if it does not, the bytes are malformed.
@@ -38,12 +38,12 @@ pub(crate) const fn weight<T: Walk>() -> usize {
 }
 
 /// How far to look ahead from a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Reach {
     /// The targets of its pointers.
-    Near,
+    Near(Lookup),
     /// The targets of theirs. The first are in the cache by now.
-    Far,
+    Far(Lookup),
 }
 
 /// The hidden half of [`Checkpointable`](crate::Checkpointable).
@@ -86,13 +86,13 @@ pub unsafe trait Walk: Sized + 'static {
     fn describe(schema: &mut Builder) -> Type;
 
     /// Shows the tag, if there is one, and the stored fields.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn each(_this: &Self, _visitor: &mut impl Visit) -> Step {
         Ok(())
     }
 
     /// Shows all fields.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn each_mut(_this: &mut Self, _visitor: &mut impl VisitMut) -> Step {
         Ok(())
     }
@@ -174,7 +174,7 @@ pub unsafe trait Walk: Sized + 'static {
         reader.matches(this)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn prefetch(this: &Self, reach: Reach) {
         if !Self::FACTS.flat {
             let _ = Self::each(this, &mut fields::Prefetch(reach));
@@ -182,7 +182,7 @@ pub unsafe trait Walk: Sized + 'static {
     }
 
     /// Shows the parts that the value alone owns.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tour(this: &mut Self, tour: &mut Tour<'_>) {
         let _ = Self::each_mut(this, tour);
     }

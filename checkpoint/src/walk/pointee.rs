@@ -86,10 +86,10 @@ pub unsafe trait Pointee: 'static {
         false
     }
 
-    #[inline(always)]
-    fn prefetch(_this: &Self) {}
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn prefetch(_this: &Self, _reach: Reach) {}
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tour(this: &mut Self, tour: &mut Tour<'_>) {
         if let Some(objects) = Self::OBJECTS {
             objects().tour(this, tour);
@@ -130,12 +130,12 @@ unsafe impl<T: Walk> Pointee for T {
         schema.of::<T>()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn save(this: &T, saver: &mut Saver) -> Step {
         <T as Walk>::save(this, saver)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn reserve<F: Family>(body: Cursor<'_>, _reader: &mut Reader<'_>) -> Step<*mut T> {
         { body }.take(T::FACTS.min).map(|_| F::new_uninit())
     }
@@ -167,29 +167,29 @@ unsafe impl<T: Walk> Pointee for T {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn overwrite(this: &mut T, reader: &mut Reader<'_>) -> Step {
         <T as Walk>::overwrite(this, reader)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn claim(this: &T, reader: &mut Reader<'_>) -> Step {
         <T as Walk>::claim(this, reader)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn claim_last(this: &T, reader: &mut Reader<'_>) -> Step {
         <T as Walk>::claim_last(this, reader)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn matches(this: &T, reader: &mut Reader<'_>) -> bool {
         <T as Walk>::matches(this, reader)
     }
 
-    #[inline(always)]
-    fn prefetch(this: &T) {
-        <T as Walk>::prefetch(this, Reach::Near);
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn prefetch(this: &T, reach: Reach) {
+        <T as Walk>::prefetch(this, reach);
     }
 
     #[inline]

@@ -15,18 +15,18 @@ pub struct Tour<'a> {
 }
 
 impl<'a> Tour<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn detach(load: usize) -> Self {
         Self { load, pass: None }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn journal(pass: Pass<'a>) -> Self {
         let pass = Some(pass);
         Self { load: 0, pass }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn part<T: Walk>(&mut self, part: &mut T) {
         if !T::LEAF && (self.load <= DEPTH || !self.stops_at(part)) {
             T::tour(part, self);
@@ -66,7 +66,7 @@ impl<'a> Tour<'a> {
 }
 
 impl VisitMut for Tour<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk>(&mut self, field: &mut T) -> Step {
         self.part(field);
         Ok(())
