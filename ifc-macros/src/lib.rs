@@ -57,7 +57,9 @@ pub fn proof(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Any)]
 pub fn derive_any(item: TokenStream) -> TokenStream {
     let derived = proof::derive_any(item.into());
-    derived.unwrap_or_else(syn::Error::into_compile_error).into()
+    derived
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Checks a list of labels, and gives it as a string.

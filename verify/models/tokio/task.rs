@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::TryRecvError;
+
 use std::task::{Context, Poll, Waker};
 
 use crate::queue::{Receiving, queue};
@@ -65,19 +65,20 @@ pub fn block_in_place<F: FnOnce() -> R, R>(work: F) -> R {
 }
 
 pub fn spawn_local<F: Future<Output: 'static> + 'static>(future: F) -> JoinHandle<F::Output> {
-    let (sender, result) = queue(1);
+    // Outputs and failures go apart, so that neither is ever mistaken for the other.
+    let ((succeed, output), (fail, failure)) = (queue(1), queue(1));
     let aborted: &AtomicBool = Box::leak(Box::default());
     world::spawn(move || {
-        let _ = sender.send(
-            match catch_unwind(AssertUnwindSafe(|| run(future, Some(aborted)))) {
-                Ok(Some(output)) => Ok(output),
-                Ok(None) => Err(JoinError(None)),
-                Err(payload) => Err(JoinError(Some(payload))),
-            },
-        );
+        let task = || run(future, Some(aborted)).map(|output| drop(succeed.send(output)));
+        let _ = match catch_unwind(AssertUnwindSafe(task)) {
+            Ok(Some(())) => Ok(()),
+            Ok(None) => fail.send(JoinError(std::ptr::null_mut())),
+            Err(payload) => fail.send(JoinError(Box::into_raw(Box::new(payload)))),
+        };
     });
     JoinHandle {
-        result,
+        output,
+        failure,
         abort: AbortHandle(aborted),
     }
 }
@@ -92,7 +93,8 @@ impl AbortHandle {
 }
 
 pub struct JoinHandle<T> {
-    result: Receiving<Result<T, JoinError>>,
+    output: Receiving<T>,
+    failure: Receiving<JoinError>,
     abort: AbortHandle,
 }
 
@@ -106,14 +108,19 @@ impl<T> JoinHandle<T> {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.result.len() != 0 || self.result.senders() == 0
+        self.failure.senders() == 0
     }
 
     fn attempt(&self) -> Poll<Result<T, JoinError>> {
-        match self.result.try_receive() {
-            Ok(result) => Poll::Ready(result),
-            Err(TryRecvError::Empty | TryRecvError::Disconnected) => Poll::Pending,
+        if !self.is_finished() {
+            return Poll::Pending;
         }
+        if let Ok(output) = self.output.try_receive() {
+            return Poll::Ready(Ok(output));
+        }
+        self.failure
+            .try_receive()
+            .map_or(Poll::Pending, |error| Poll::Ready(Err(error)))
     }
 }
 
@@ -133,33 +140,39 @@ impl<T> fmt::Debug for JoinHandle<T> {
     }
 }
 
-/// Holds the payload if the task panicked.
-pub struct JoinError(Option<Box<dyn Any + Send>>);
+/// Points to the payload if the task panicked. That is never dropped.
+pub struct JoinError(*mut Box<dyn Any + Send>);
 
 // A shared reference gives the payload only to `downcast_ref`, for two types that are `Sync`.
 unsafe impl Sync for JoinError {}
+unsafe impl Send for JoinError {}
 
 impl JoinError {
     pub fn is_cancelled(&self) -> bool {
-        self.0.is_none()
+        self.0.is_null()
     }
 
     pub fn is_panic(&self) -> bool {
-        self.0.is_some()
+        !self.0.is_null()
     }
 
     pub fn into_panic(self) -> Box<dyn Any + Send> {
-        self.0.expect("`JoinError` reason is not a panic.")
+        self.try_into_panic()
+            .expect("`JoinError` reason is not a panic.")
     }
 
     pub fn try_into_panic(self) -> Result<Box<dyn Any + Send>, Self> {
-        self.0.ok_or(Self(None))
+        if self.is_panic() {
+            Ok(unsafe { self.0.read() })
+        } else {
+            Err(self)
+        }
     }
 }
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(payload) = &self.0 else {
+        let Some(payload) = (unsafe { self.0.as_ref() }) else {
             return f.write_str("task was cancelled");
         };
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
