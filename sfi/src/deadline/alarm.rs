@@ -3,6 +3,7 @@
 //! An alarm only tells safe points when to start reading the clock. It rings a little early, so a
 //! call stops on time although the timer wakes late, and ringing for nothing does no harm.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -46,6 +47,26 @@ pub(super) static SILENT: Alarm = Alarm::new(QUIET);
 
 /// Stands in where the timer cannot help. Every safe point then reads the clock.
 pub(super) static RINGING: Alarm = Alarm::new(DUE);
+
+/// A `Cell<&'static Alarm>`. Rust 1.88 lets a constant point at a static alarm, but not refer to one.
+pub(super) struct AlarmCell(Cell<*const Alarm>);
+
+impl AlarmCell {
+    pub(super) const fn silent() -> Self {
+        Self(Cell::new(&raw const SILENT))
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(super) fn get(&self) -> &'static Alarm {
+        // SAFETY: the cell only ever holds the address of an alarm that is never freed.
+        unsafe { &*self.0.get() }
+    }
+
+    pub(super) fn set(&self, alarm: &'static Alarm) {
+        self.0.set(alarm);
+    }
+}
 
 /// Alarms are reused and never freed, so there are as many as threads have had deadlines at once.
 struct Alarms {

@@ -6,7 +6,7 @@ use std::panic::{self, Location};
 use std::thread;
 use std::time::Duration;
 
-use super::alarm::{self, Alarm, NEAR, NEVER, QUIET, Time};
+use super::alarm::{self, Alarm, AlarmCell, NEAR, NEVER, QUIET, Time};
 use super::pool;
 
 /// The end of the slice of a launched call that has been cancelled.
@@ -19,7 +19,7 @@ const MAX_STRIDE: u32 = 256;
 pub(super) struct Limits {
     /// Due no later than the earlier limit. It is left set when a limit ends, so that a run of
     /// short calls seldom disturbs the timer.
-    alarm: Cell<&'static Alarm>,
+    alarm: AlarmCell,
     /// The earliest deadline of the calls on the stack.
     pub(super) deadline: Cell<Time>,
     /// When the launched call must pause. `NEVER` outside one.
@@ -35,7 +35,7 @@ pub(super) struct Limits {
 thread_local! {
     pub(super) static LIMITS: Limits = const {
         Limits {
-            alarm: Cell::new(&alarm::SILENT),
+            alarm: AlarmCell::silent(),
             deadline: Cell::new(NEVER),
             slice_end: Cell::new(NEVER),
             interrupted: Cell::new(None),
