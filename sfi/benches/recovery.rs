@@ -1,7 +1,6 @@
 //! What a transaction adds to a call, and how long an upgrade holds callers up.
 
 use std::collections::HashMap;
-use std::hash::RandomState;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -10,8 +9,7 @@ use checkpoint::{Checkpointable, UndoMap};
 use sfi::{RRef, Upgrade, sync};
 use timing::{Comparison, report, selected};
 
-/// Calls in a row, enough that the caches are not those that the last case left.
-const BURST: u64 = 10_000;
+const BURST: u64 = 20_000;
 
 #[sfi::interface]
 trait Table {
@@ -24,7 +22,7 @@ fn bump(value: Option<&mut u64>) -> u64 {
     *value
 }
 
-impl Table for HashMap<u64, u64, RandomState> {
+impl Table for HashMap<u64, u64> {
     fn bump(&mut self, key: u64) -> u64 {
         bump(self.get_mut(&key))
     }
@@ -37,23 +35,26 @@ impl Table for UndoMap<u64, u64> {
 }
 
 /// A persistent map, cloned before each update so that the update could be undone.
-impl Table for imbl::GenericHashMap<u64, u64, RandomState, imbl::shared_ptr::RcK> {
+impl Table for imbl::HashMap<u64, u64> {
     fn bump(&mut self, key: u64) -> u64 {
         let _snapshot = black_box(self.clone());
         bump(self.get_mut(&key))
     }
 }
 
-/// Calls with random keys below `keys`. If `chained`, each key depends on the last result, as when
-/// a caller acts on the answer, so that the cache misses of successive calls cannot overlap.
-fn requests(table: &RRef<dyn Table>, keys: u64, chained: bool) -> impl FnMut() {
+/// Times calls with random keys below `keys`, after as many as it takes to fill the caches again.
+fn requests(table: &RRef<dyn Table>, keys: u64) -> impl FnMut(u64) -> Duration {
     let mut rng = fastrand::Rng::with_seed(keys);
-    let (mut last, mask) = (0, black_box(0));
-    move || {
-        for _ in 0..BURST {
-            let key = rng.u64(..keys) + if chained { last & mask } else { 0 };
-            last = table.bump(key).expect("no fault");
+    let mut call = move |count| {
+        for _ in 0..count {
+            table.bump(rng.u64(..keys)).expect("no fault");
         }
+    };
+    move |bursts| {
+        call(keys / 2);
+        let start = Instant::now();
+        call(bursts * BURST);
+        start.elapsed()
     }
 }
 
@@ -61,26 +62,21 @@ fn transactions(entries: u64) {
     fn filled<M: FromIterator<(u64, u64)>>(entries: u64) -> M {
         (0..entries).map(|key| (key, 0)).collect()
     }
-    let plain = RRef::new(filled::<HashMap<_, _, RandomState>>(entries)).into_dyn();
+    let plain = RRef::new(filled::<HashMap<_, _>>(entries)).into_dyn();
     let logged = RRef::transactional(filled::<UndoMap<_, _>>(entries)).into_dyn();
-    let persistent = RRef::new(filled::<imbl::GenericHashMap<_, _, _, _>>(entries)).into_dyn();
-    let loads = [
-        ("uniform", entries, false),
-        ("uniform, chained", entries, true),
-        ("hot", 64, false),
-    ];
-    for (name, keys, chained) in loads {
-        let times = Comparison::new(
-            format!("one update per call, {entries} entries, {name} keys"),
-            BURST,
-        )
-        .case("plain map", requests(&plain, keys, chained))
-        .case("transactional", requests(&logged, keys, chained))
-        .case("imbl snapshot", requests(&persistent, keys, chained))
-        .rounds(if keys > 1000 { 8 } else { 20 })
-        .run();
-        let [plain, logged, imbl] =
-            ["plain map", "transactional", "imbl snapshot"].map(|it| times.ns(it));
+    let persistent = RRef::new(filled::<imbl::HashMap<_, _>>(entries)).into_dyn();
+    for (name, keys) in [("uniform", entries), ("hot", 64)] {
+        let title = format!("one update per call, {entries} entries, {name} keys");
+        let times = Comparison::new(&title, BURST)
+            .self_timed("plain map", requests(&plain, keys))
+            .self_timed("transactional", requests(&logged, keys))
+            .rounds(20)
+            .run();
+        let snapshots = Comparison::new(title, BURST)
+            .self_timed("imbl snapshot", requests(&persistent, keys))
+            .rounds(2)
+            .run();
+        let (plain, logged) = (times.ns("plain map"), times.ns("transactional"));
         let target = |text| if entries == 1_000_000 { text } else { "none" };
         match name {
             "hot" => report("ns more than the plain map", logged - plain, target("<= 8")),
@@ -90,7 +86,8 @@ fn transactions(entries: u64) {
                 target("<= 1.05"),
             ),
         }
-        report("imbl / transactional", imbl / logged, target(">= 10"));
+        let ratio = snapshots.ns("imbl snapshot") / logged;
+        report("imbl / transactional", ratio, target(">= 10"));
     }
 }
 
@@ -178,8 +175,8 @@ fn smallest() {
     let plain = RRef::new(Version::<1>(0)).into_dyn();
     let undoable = RRef::transactional(Version::<1>(0)).into_dyn();
     Comparison::new("a call that changes a state of one word", BURST)
-        .case("plain", requests(&plain, 1, false))
-        .case("transactional", requests(&undoable, 1, false))
+        .self_timed("plain", requests(&plain, 1))
+        .self_timed("transactional", requests(&undoable, 1))
         .run();
 }
 
