@@ -43,11 +43,20 @@ impl Table for imbl::HashMap<u64, u64> {
 }
 
 /// Times calls with random keys below `keys`, after as many as it takes to fill the caches again.
-fn requests(table: &RRef<dyn Table>, keys: u64) -> impl FnMut(u64) -> Duration {
+///
+/// If `chained`, each key waits for the last answer, as when a caller acts on it. Otherwise the
+/// processor overlaps the cache misses of as many calls as fit in its window.
+fn requests(table: &RRef<dyn Table>, keys: u64, chained: bool) -> impl FnMut(u64) -> Duration {
     let mut rng = fastrand::Rng::with_seed(keys);
+    let (mut answer, zero) = (0, black_box(0));
     let mut call = move |count| {
         for _ in 0..count {
-            table.bump(rng.u64(..keys)).expect("no fault");
+            let key = rng.u64(..keys);
+            let result = match chained {
+                true => table.bump(key + (answer & zero)),
+                false => table.bump(black_box(key)),
+            };
+            answer = result.expect("no fault");
         }
     };
     move |bursts| {
@@ -65,15 +74,20 @@ fn transactions(entries: u64) {
     let plain = RRef::new(filled::<HashMap<_, _>>(entries)).into_dyn();
     let logged = RRef::transactional(filled::<UndoMap<_, _>>(entries)).into_dyn();
     let persistent = RRef::new(filled::<imbl::HashMap<_, _>>(entries)).into_dyn();
-    for (name, keys) in [("uniform", entries), ("hot", 64)] {
+    let loads = [
+        ("uniform, chained", entries, true),
+        ("uniform, independent", entries, false),
+        ("hot", 64, false),
+    ];
+    for (name, keys, chained) in loads {
         let title = format!("one update per call, {entries} entries, {name} keys");
         let times = Comparison::new(&title, BURST)
-            .self_timed("plain map", requests(&plain, keys))
-            .self_timed("transactional", requests(&logged, keys))
-            .rounds(20)
+            .self_timed("plain map", requests(&plain, keys, chained))
+            .self_timed("transactional", requests(&logged, keys, chained))
+            .rounds(10)
             .run();
         let snapshots = Comparison::new(title, BURST)
-            .self_timed("imbl snapshot", requests(&persistent, keys))
+            .self_timed("imbl snapshot", requests(&persistent, keys, chained))
             .rounds(2)
             .run();
         let (plain, logged) = (times.ns("plain map"), times.ns("transactional"));
@@ -175,8 +189,8 @@ fn smallest() {
     let plain = RRef::new(Version::<1>(0)).into_dyn();
     let undoable = RRef::transactional(Version::<1>(0)).into_dyn();
     Comparison::new("a call that changes a state of one word", BURST)
-        .self_timed("plain", requests(&plain, 1))
-        .self_timed("transactional", requests(&undoable, 1))
+        .self_timed("plain", requests(&plain, 1, false))
+        .self_timed("transactional", requests(&undoable, 1, false))
         .run();
 }
 

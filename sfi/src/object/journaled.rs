@@ -30,8 +30,8 @@ impl<S: Checkpointable> Journaled<S> {
 }
 
 #[cold]
-fn describe(error: checkpoint::Error) -> String {
-    error.to_string()
+fn describe<S: From<String>>(error: checkpoint::Error) -> S {
+    error.to_string().into()
 }
 
 impl<S: Checkpointable> Keeper for Journaled<S> {
@@ -53,7 +53,7 @@ impl<S: Checkpointable> Keeper for Journaled<S> {
         self.kept.rebuild()
     }
 
-    fn begin(&mut self) -> Result<(), String> {
+    fn begin(&mut self) -> Result<(), Box<str>> {
         self.journal.begin(self.kept.state()).map_err(describe)
     }
 

@@ -22,7 +22,7 @@ pub(crate) trait Keeper {
     fn rebuild(&mut self) -> bool;
 
     /// Opens a level that can be undone. Levels nest.
-    fn begin(&mut self) -> Result<(), String> {
+    fn begin(&mut self) -> Result<(), Box<str>> {
         Ok(())
     }
     fn commit(&mut self) {}

@@ -89,7 +89,11 @@ impl<'a> Window<'a> {
     }
 
     #[cold]
-    fn cannot_open(&self, method: &Method, failure: Result<Result<(), String>, Payload>) -> Error {
+    fn cannot_open(
+        &self,
+        method: &Method,
+        failure: Result<Result<(), Box<str>>, Payload>,
+    ) -> Error {
         match failure {
             Ok(outcome) => Error::Checkpoint(Box::new(Failure {
                 call: self.core.call(method),
