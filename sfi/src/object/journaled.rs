@@ -30,8 +30,8 @@ impl<S: Checkpointable> Journaled<S> {
 }
 
 #[cold]
-fn describe<S: From<String>>(error: checkpoint::Error) -> S {
-    error.to_string().into()
+fn describe(error: checkpoint::Error) -> String {
+    error.to_string()
 }
 
 impl<S: Checkpointable> Keeper for Journaled<S> {
@@ -54,7 +54,8 @@ impl<S: Checkpointable> Keeper for Journaled<S> {
     }
 
     fn begin(&mut self) -> Result<(), Box<str>> {
-        self.journal.begin(self.kept.state()).map_err(describe)
+        let begun = self.journal.begin(self.kept.state());
+        begun.map_err(|error| describe(error).into())
     }
 
     fn commit(&mut self) {
