@@ -244,6 +244,17 @@ impl Loader {
         self.linker.find(&symbol.to_owned())
     }
 
+    fn copy_of(&self, path: &str) -> Option<Value> {
+        let last = path.rsplit("::").next()?;
+        let mut functions = self.units.iter().flat_map(|&unit| api::functions(unit));
+        functions.find(|&function| {
+            let symbol = api::name(function);
+            symbol.contains(last)
+                && is_local(function)
+                && names::path(&names::demangle(&symbol)) == path
+        })
+    }
+
     fn lower(&mut self, module: &Module, function: Value, path: &str) -> Body {
         let declared = self.debug.declaration(module, function);
         let may_name_fields = !self.fields.declared.is_empty()
@@ -317,7 +328,8 @@ impl Loader {
         let model = self.replacements.get(path).copied();
         let model = model.filter(|&model| api::global_type(model) == api::global_type(declaration));
         let definition = match path.strip_prefix(ORIGINAL) {
-            Some(original) => self.exported(original)?,
+            // An `#[inline]` function is not exported, but each crate that calls it has a copy.
+            Some(original) => self.exported(original).or_else(|| self.copy_of(original))?,
             None => model.unwrap_or_else(|| self.linker.resolve(declaration)),
         };
         let found =
