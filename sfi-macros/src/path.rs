@@ -13,13 +13,25 @@ pub(crate) fn sfi() -> syn::Path {
     syn::parse_quote!(::#name)
 }
 
-/// A macro runs inside rustc, to which cargo passes `--extern NAME=DIR/libsfi-HASH.rlib`.
+/// A macro runs inside rustc, to which cargo passes `--extern NAME=DIR/libsfi-HASH.rlib`, on the
+/// command line or in an `@file`.
 fn renamed() -> Option<String> {
     std::env::args_os().find_map(|argument| {
-        let (name, library) = argument.to_str()?.split_once('=')?;
-        let file = Path::new(library).file_name()?.to_str()?;
-        file.starts_with("libsfi-").then(|| name.to_owned())
+        let argument = argument.to_str()?;
+        match argument.strip_prefix('@') {
+            Some(file) => std::fs::read_to_string(file)
+                .ok()?
+                .lines()
+                .find_map(name_in),
+            None => name_in(argument),
+        }
     })
+}
+
+fn name_in(argument: &str) -> Option<String> {
+    let (name, library) = argument.trim_start_matches("--extern=").split_once('=')?;
+    let file = Path::new(library).file_name()?.to_str()?;
+    file.starts_with("libsfi-").then(|| name.to_owned())
 }
 
 /// The value of a `crate = PATH` option, with or without quotes.

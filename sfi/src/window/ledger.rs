@@ -122,16 +122,17 @@ impl Window<'_> {
             .for_each(|parked| self.join(parked));
     }
 
-    /// Undoes the joined objects and drops the effects, for as long as the window is open. Once it
-    /// is closed, only the effects of the failed call itself are dropped.
+    /// Undoes the joined objects and drops the effects. If the window is closed, it only drops the
+    /// effects of the failed call itself.
     pub(super) fn undo_joined(&self) {
         let Some(ledger) = self.ledger.take() else {
             return;
         };
         let rounds = ledger.joined.len() + AFTERSHOCKS;
         self.ledger.set(Some(ledger));
+        // Decided once: to undo some of the objects and not the others would be worst.
+        let is_open = self.closed.get().is_none();
         for _ in 0..rounds {
-            let is_open = self.closed.get().is_none();
             let is_void = |effect: &mut Effect| {
                 is_open || !effect.settled && Arc::ptr_eq(&effect.core, self.core)
             };

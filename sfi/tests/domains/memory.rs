@@ -76,18 +76,28 @@ fn a_million_faults_do_not_grow_memory() {
 }
 
 #[test]
-fn objects_and_domains_give_back_all_their_memory() {
-    let cycle = |count| {
-        let domain = sfi::Domain::new();
-        let make = |_| domain.execute(|| sfi::RRef::new(Counter(0)).into_dyn::<dyn Count>());
-        let objects: Vec<_> = (0..count).map(make).collect();
-        let bytes = USE.get().1;
-        drop(objects);
-        bytes
-    };
-    cycle(1);
-    let start = USE.get().1;
-    let (small, large) = (cycle(1000) - start, cycle(10_000) - start);
-    assert!(large <= small * 11, "{small} bytes, then {large}");
-    assert_eq!(USE.get().1, start);
+fn objects_and_domains_take_linear_memory_and_give_it_back() {
+    for one_domain in [true, false] {
+        let peak = |count| {
+            let shared = sfi::Domain::new();
+            let make = |_| {
+                let domain = if one_domain {
+                    shared.clone()
+                } else {
+                    sfi::Domain::new()
+                };
+                domain.execute(|| sfi::RRef::new(Counter(0)).into_dyn::<dyn Count>())
+            };
+            let _objects: Vec<_> = (0..count).map(make).collect();
+            USE.get().1
+        };
+        peak(1);
+        let start = USE.get().1;
+        let (small, large) = (peak(1000) - start, peak(20_000) - start);
+        assert!(
+            large <= small * 21 && large <= 20_000 * 1000,
+            "{small} bytes, then {large}"
+        );
+        assert_eq!(USE.get().1, start);
+    }
 }

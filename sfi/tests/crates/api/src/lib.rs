@@ -5,6 +5,11 @@
 pub use isolation;
 
 /// Some text to work on.
+///
+/// ```
+/// #[derive(isolation::Exchange)]
+/// struct Book<'a>(Vec<api::Page<'a>>);
+/// ```
 #[derive(isolation::Exchange)]
 pub struct Page<'a>(pub &'a str);
 
