@@ -8,6 +8,7 @@ use super::domain::{Kind, Obj, Taint, Val, Value};
 use super::frame::{Frame, Links};
 use super::models::{Model, Special};
 use super::plan::{Plan, Stage};
+use super::promote::promoted;
 use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
 use super::{Analysis, Overrun, PATIENCE, Result, trusted};
 use crate::ir::{BlockId, FuncId, LocId, Op, Operand, OperandKind, Origin};
@@ -184,13 +185,13 @@ impl<'m> Analysis<'m> {
         if self.callees.len() <= id.index() {
             self.callees.resize(id.index() + 1, None);
         }
-        let module = self.module;
+        let (module, bodies) = (self.module, self.bodies);
         let resolve = || {
             let function = module.function(id);
             let code = || {
                 Some(Callee::Code(Rc::new(Plan::new(
                     module,
-                    module.body(id)?,
+                    bodies.push_get(Box::new(promoted(module.body(id)?))),
                     function.params.len(),
                 ))))
             };

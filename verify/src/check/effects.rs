@@ -92,6 +92,13 @@ pub fn located_file(module: &Module, id: GlobalId) -> Option<&str> {
         .filter(|file| file.ends_with(".rs"))
 }
 
+fn is_trusted(module: &Module, body: &Body) -> bool {
+    let file = body
+        .loc
+        .and_then(|loc| module.file(module.location(loc).file).path.to_str());
+    file.is_some_and(|file| trusted::blame(file) == Origin::Std)
+}
+
 fn is_users_location(module: &Module, id: GlobalId) -> bool {
     located_file(module, id).is_some_and(|file| trusted::blame(file) == Origin::User)
 }
@@ -154,15 +161,14 @@ impl Effects {
         }
     }
 
-    fn add_body(&mut self, module: &Module, id: FuncId, body: &Body, work: &mut Vec<Obj>) {
+    fn add_body(&mut self, module: &Module, body: &Body, work: &mut Vec<Obj>) {
         work.extend(body.data.iter().flat_map(addresses));
         let mut name = |operand: &Operand| match operand.kind {
             OperandKind::Function(id) => work.push(function_obj(id)),
             OperandKind::Global(id, _) => work.push(Obj::new(Kind::Global, id.index())),
             _ => {}
         };
-        let suspect =
-            body.origin == Origin::Dependency && !trusted::is_pure(&module.function(id).path);
+        let suspect = body.origin == Origin::Dependency && !is_trusted(module, body);
         for block in &body.blocks {
             block
                 .phis
@@ -243,7 +249,7 @@ impl<'m> Analysis<'m> {
                     if let Some(model) = Model::of(module.function(id)) {
                         effects.add_model(model);
                     } else if let Some(body) = module.body(id) {
-                        effects.add_body(module, id, body, &mut work);
+                        effects.add_body(module, body, &mut work);
                     } else {
                         effects.missing.push(id);
                     }
@@ -319,7 +325,8 @@ impl<'m> Analysis<'m> {
                         }
                     )
                 };
-                loud = body.origin != Origin::Std && !trusted::is_pure(&function.path)
+                loud = body.origin != Origin::Std
+                    && !(trusted::is_pure(&function.path) && is_trusted(module, body))
                     || body.blocks.iter().flat_map(|block| &block.insts).any(emits);
                 for callee in body.blocks.iter().flat_map(callees) {
                     indirect |= callee.is_none();

@@ -23,6 +23,7 @@ mod models;
 mod order;
 mod patterns;
 mod plan;
+mod promote;
 mod recursion;
 mod state;
 mod step;
@@ -31,9 +32,10 @@ mod trusted;
 
 use std::rc::Rc;
 
+use elsa::FrozenVec;
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Entry, EntryKind, FuncId, Module, Type};
+use crate::ir::{Body, Entry, EntryKind, FuncId, Module, Type};
 use crate::policy::{ChannelId, Policy};
 use crate::verdict::Outcome;
 use call::{Activation, Callee, Context, Unwind};
@@ -64,6 +66,8 @@ struct Analysis<'m> {
     module: &'m Module,
     policy: &'m Policy,
     progress: &'m dyn Fn(&str),
+    /// The code that plans are made for.
+    bodies: &'m FrozenVec<Box<Body>>,
     callees: Vec<Option<Callee<'m>>>,
     /// The calls being analysed, outermost first.
     stack: Vec<Activation>,
@@ -98,10 +102,12 @@ pub fn run(
     progress: &dyn Fn(&str),
 ) -> Outcome {
     domain::work::reset();
+    let bodies = FrozenVec::new();
     let mut analysis = Analysis {
         module,
         policy,
         progress,
+        bodies: &bodies,
         callees: Vec::new(),
         stack: Vec::new(),
         context: Context::default(),

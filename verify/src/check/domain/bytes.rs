@@ -246,15 +246,22 @@ impl Bytes {
         let wide = Span::new(lo - before, span.hi - before, span.stride, before + after);
         let mut all = Record::default();
         self.sample(wide, |at| {
-            let mut window = self.window(at, wide.size);
-            for test in tests {
-                window.retain(before.wrapping_add_signed(test.delta), test.size, |val| {
-                    test.admits(val)
-                });
-            }
-            if wide.size != span.size {
-                window = window.slice(before, span.size);
-            }
+            let inside = |array: &&Array| {
+                array.grid.start <= at
+                    && at + wide.size <= array.grid.end
+                    && array.grid.place(at) + wide.size <= array.grid.stride
+            };
+            let window = match self.arrays_in(at, at + wide.size).next() {
+                None => self.flat.slice_passing(at + before, span.size, tests),
+                Some(array) if inside(&array) => {
+                    array
+                        .element
+                        .slice_passing(array.grid.place(at) + before, span.size, tests)
+                }
+                Some(_) => self
+                    .window(at, wide.size)
+                    .slice_passing(before, span.size, tests),
+            };
             all.join(&window, Growth::Least);
         });
         all

@@ -284,6 +284,39 @@ impl Record {
         Self::gather(self.alternatives.iter().map(|cells| slice(cells, at, size)))
     }
 
+    /// The same, in the variants that pass the tests.
+    pub fn slice_passing(&self, at: u32, size: u32, tests: &[Test]) -> Self {
+        let passes = |cells: &&Cells| {
+            tests.iter().all(|test| {
+                test.admits(&scalar(
+                    cells,
+                    at.wrapping_add_signed(test.delta),
+                    test.size,
+                ))
+            })
+        };
+        let mut record = Self::gather(
+            self.alternatives
+                .iter()
+                .filter(passes)
+                .map(|cells| slice(cells, at, size)),
+        );
+        for test in tests
+            .iter()
+            .filter(|test| test.delta >= 0 && test.is_within(size))
+        {
+            for cell in record
+                .cells_mut()
+                .filter(|cell| (cell.at, cell.size) == (test.delta as u32, test.size))
+            {
+                cell.val
+                    .pieces
+                    .retain(|piece| test.admits(&piece.clone().into()));
+            }
+        }
+        record
+    }
+
     /// The `size` bytes at `at`, as one value.
     pub fn scalar(&self, at: u32, size: u32) -> Val {
         let mut val = scalar(&self.alternatives[0], at, size);
