@@ -107,8 +107,8 @@ fn fields(item: &DeriveInput, input: &Input<'_>) -> TokenStream {
         }
     });
     quote! {
-        const FACTS: __c::Facts = #facts;
-        const LEAF: bool = __c::all(&[#(#leaves),*]);
+        const FACTS: __c::Facts = #facts.with_drop(<Self as __c::Walk>::OWN_DROP);
+        const LEAF: bool = __c::all(&[!<Self as __c::Walk>::OWN_DROP, #(#leaves),*]);
         const OWN_DROP: bool = {
             #[allow(unused_imports)]
             use __c::NoDrop as _;
@@ -210,8 +210,8 @@ fn describe(item: &DeriveInput, input: &Input<'_>) -> TokenStream {
                 .into_iter();
             let (described, or) = match custom(field) {
                 None => (
-                    quote!(__schema.of::<#ty>()),
-                    quote!(#(.or::<#ty>(#default))*),
+                    quote!(<#ty as __c::Walk>::listed(__schema)),
+                    quote!(#(.or(#default, <#ty as __c::Walk>::save))*),
                 ),
                 Some(custom) => (
                     quote!(__c::Custom::<#ty>::describe(#custom, __schema)),
@@ -271,7 +271,7 @@ fn each(input: &Input<'_>, tag: u32, variant: &Variant<'_>) -> TokenStream {
         match (&field.attrs.mode, custom(field)) {
             (Mode::Skip, _) => quote!(#check),
             (_, Some(custom)) => quote!(#check __c::Visit::custom(__visitor, #value, #custom)?;),
-            (_, None) => quote!(#check __c::Visit::field::<#ty>(__visitor, #value)?;),
+            (_, None) => quote!(#check <#ty as __c::Walk>::shown(#value, __visitor)?;),
         }
     });
     quote!(#pattern => { #tag #(#visits)* ::core::result::Result::Ok(()) })
@@ -290,7 +290,7 @@ fn each_mut(input: &Input<'_>, variant: &Variant<'_>) -> TokenStream {
         let visit = match (&field.attrs.mode, custom(field)) {
             (Mode::Skip, _) => quote!(__c::VisitMut::skipped(__visitor, #value)?;),
             (_, Some(custom)) => quote!(__c::VisitMut::custom(__visitor, #value, #custom)?;),
-            (_, None) => quote!(__c::VisitMut::field::<#ty>(__visitor, #value)?;),
+            (_, None) => quote!(<#ty as __c::Walk>::shown_mut(#value, __visitor)?;),
         };
         let store = packed.then(|| quote!(__this.#member = #binding;));
         quote!(#visit #store)
@@ -301,19 +301,20 @@ fn each_mut(input: &Input<'_>, variant: &Variant<'_>) -> TokenStream {
 fn assemble(variant: &Variant<'_>) -> TokenStream {
     let (mut builds, mut values) = (Vec::new(), Vec::new());
     for (index, field) in variant.fields.iter().enumerate() {
-        let (ty, member, binding) = (field.ty, &field.member, binding(index));
-        let (build, value) = match (&field.attrs.mode, custom(field), default(field)) {
-            (Mode::Skip, _, default) => (quote!(#default()), quote!(#binding)),
-            (_, Some(custom), _) => (
-                quote!(__c::Custom::<#ty>::build(#custom, __reader)?),
-                quote!(#binding),
-            ),
-            (_, None, _) => (
-                quote!(__reader.field::<#ty>()?),
-                quote!(__c::Held::<#ty>::release(#binding)),
-            ),
+        let (ty, member) = (field.ty, &field.member);
+        // An error in these lines is about the field.
+        let span = Span::call_site().located_at(ty.span());
+        let binding = format_ident!("__field{index}", span = span);
+        let mut value = quote!(#binding);
+        let build = match (&field.attrs.mode, custom(field), default(field)) {
+            (Mode::Skip, _, default) => quote!(#default()),
+            (_, Some(custom), _) => quote!(__c::Custom::<#ty>::build(#custom, __reader)?),
+            (_, None, _) => {
+                value = quote_spanned!(span=> <#ty as __c::Walk>::released(#binding));
+                quote_spanned!(span=> <#ty as __c::Walk>::held(__reader)?)
+            }
         };
-        builds.push(quote!(let #binding = #build;));
+        builds.push(quote_spanned!(span=> let #binding = #build;));
         values.push(quote!(#member: #value));
     }
     let path = path(variant);

@@ -9,6 +9,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::mem::{self, ManuallyDrop};
 use std::ops::{Deref, DerefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::raw::Counted;
 use crate::walk::{Pointee, Walk};
@@ -32,6 +33,30 @@ thread_local! {
     static WAITING: RefCell<ManuallyDrop<Vec<Box<dyn Garbage>>>> =
         const { RefCell::new(ManuallyDrop::new(Vec::new())) };
     static LOAD: Cell<usize> = const { Cell::new(0) };
+    /// During `tolerate`, whether a `Drop` has panicked.
+    static PANICKED: Cell<Option<bool>> = const { Cell::new(None) };
+}
+
+/// Runs `job` to its end although what it discards may panic, and says whether anything did.
+pub(crate) fn tolerate<R>(job: impl FnOnce() -> R) -> (R, bool) {
+    struct Reset(Option<bool>);
+    impl Drop for Reset {
+        fn drop(&mut self) {
+            PANICKED.set(self.0);
+        }
+    }
+    let _reset = Reset(PANICKED.replace(Some(false)));
+    (job(), PANICKED.get() == Some(true))
+}
+
+/// Runs the user's `Drop`s.
+#[inline]
+fn dropping(job: impl FnOnce()) {
+    if PANICKED.get().is_none() {
+        job();
+    } else if catch_unwind(AssertUnwindSafe(job)).is_err() {
+        PANICKED.set(Some(true));
+    }
 }
 
 /// Drops, when it ends, all that was put off since it began.
@@ -54,7 +79,7 @@ impl Scope {
         let rest = Self(self.0);
         while waiting() > self.0 {
             if let Some(garbage) = WAITING.with_borrow_mut(|list| list.pop()) {
-                garbage.dispose();
+                dropping(|| garbage.dispose());
             }
         }
         mem::forget(rest);
@@ -100,7 +125,7 @@ pub(crate) fn later_boxed(garbage: Box<dyn Garbage>) {
 pub(crate) fn now<T: Walk>(value: T) {
     if !is_shallow::<T>() {
         let _scope = Scope::new();
-        T::dispose(value, 0);
+        dropping(|| T::dispose(value, 0));
     }
 }
 
@@ -139,7 +164,7 @@ pub(crate) fn shared<F: Counted, T: Pointee + ?Sized>(pointer: F::Strong<T>, loa
 pub(crate) fn shared_now<F: Counted, T: Pointee + ?Sized>(pointer: F::Strong<T>) {
     if !T::LEAF && (F::ATOMIC || F::strong_count(&pointer) == 1) {
         let _scope = Scope::new();
-        shared::<F, T>(pointer, 0);
+        dropping(|| shared::<F, T>(pointer, 0));
     }
 }
 
@@ -156,7 +181,7 @@ impl<T: Walk> Held<T> {
     }
 
     #[inline]
-    pub fn release(this: Self) -> T {
+    pub(crate) fn release(this: Self) -> T {
         // SAFETY: `this` is not dropped, so the value is taken once.
         unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(this).0) }
     }

@@ -54,6 +54,8 @@ pub enum Error {
     /// A rollback could not find an undo-logged collection, which was moved out of the state and
     /// is still alive elsewhere.
     MovedAway,
+    /// A rollback undid everything, but the `Drop` of a value that it displaced panicked.
+    DropPanicked,
     /// Reading or writing failed.
     Io(io::Error),
     /// The input is not a checkpoint file.
@@ -143,6 +145,9 @@ impl fmt::Display for Error {
             Self::MovedAway => f.write_str(
                 "an undo-logged collection was moved out of the state and cannot be taken back",
             ),
+            Self::DropPanicked => {
+                f.write_str("the rollback is complete, but a destructor panicked")
+            }
             Self::Io(error) => error.fmt(f),
             Self::Foreign => f.write_str("not a checkpoint file"),
             Self::Version { found } => write!(

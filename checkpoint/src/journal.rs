@@ -5,7 +5,7 @@ use crate::image::Frame;
 use crate::save::Saver;
 use crate::undo::log::{Ledger, Pass, Task};
 use crate::walk::Tour;
-use crate::{Checkpointable, Result, read};
+use crate::{Checkpointable, Error, Result, discard, read};
 
 /// Makes transactions on one value, which may be nested.
 ///
@@ -153,13 +153,20 @@ impl<T: Checkpointable> Journal<T> {
     ///
     /// As for [`Checkpointable::restore`], in which case the changes stay. If an undo-logged
     /// collection was moved out of the value and is alive elsewhere, the rest is undone, and that
-    /// one is left empty.
+    /// one is left empty. [`Error::DropPanicked`] means that everything is undone.
     ///
     /// # Panics
     ///
     /// If none is open.
     pub fn rollback(&mut self, value: &mut T) -> Result<()> {
         assert!(self.depth > 0, "{NOT_OPEN}");
+        match discard::tolerate(|| self.undo(value)) {
+            (Ok(()), true) => Err(Error::DropPanicked),
+            (result, _) => result,
+        }
+    }
+
+    fn undo(&mut self, value: &mut T) -> Result<()> {
         let Closer(journal, value) = &mut Closer(self, value);
         read::restore(*value, journal.saver.image.view(journal.top.frame))?;
         // The restore left stand-ins for the marked collections, which are now in the ledger.

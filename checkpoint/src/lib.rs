@@ -29,7 +29,6 @@
 //!   [`undo`].
 //! - [`wire`] encodes small messages.
 
-#[allow(missing_docs, reason = "public only for the derive")]
 mod discard;
 mod encoding;
 mod error;
@@ -65,7 +64,7 @@ pub mod __private {
     pub use inventory::submit;
 
     pub use crate::__serde_field as serde_field;
-    pub use crate::discard::Held;
+
     pub use crate::read::Reader;
     pub use crate::schema::{Builder, Field, Type, Variant};
     pub use crate::types::object::{Concrete, Objects, Registration};

@@ -20,7 +20,7 @@ use crate::{Result, Summary, file, read, summary};
 /// |---|---|
 /// | scalars | integers, floats, `bool`, `char`, `()`, `NonZero`, `Wrapping`, `Saturating`, `PhantomData` |
 /// | text | `String`, `PathBuf`, `OsString`, `CString` |
-/// | time and addresses | `Duration`, `SystemTime`, `Instant` (by identity), `IpAddr`, `SocketAddr` and their variants |
+/// | time and addresses | `Duration`, `SystemTime`, `IpAddr`, `SocketAddr` and their variants |
 /// | composites | tuples of up to 12, arrays, `Option`, `Result`, ranges, `Bound`, `Reverse`, `Cow<'static, _>` |
 /// | collections | all of `std::collections`, with any hasher that is `Default`, and those of [`undo`](crate::undo) |
 /// | cells | `Cell`, `RefCell`, `OnceCell`, `OnceLock`, `Mutex`, `RwLock`, atomics |
@@ -181,6 +181,10 @@ unsafe impl<T: Send> Send for Snapshot<T> {}
 // `Sync` if they are `Send`, and its handles are behind locks.
 #[allow(unsafe_code)]
 unsafe impl<T: Send + Sync> Sync for Snapshot<T> {}
+
+// A panic leaves a snapshot as it was.
+impl<T> std::panic::UnwindSafe for Snapshot<T> {}
+impl<T> std::panic::RefUnwindSafe for Snapshot<T> {}
 
 impl<T> Snapshot<T> {
     fn of(image: Image) -> Self {

@@ -1,6 +1,6 @@
 //! How much is allocated. This is a program of its own, because it replaces the allocator.
 
-#![allow(unsafe_code)]
+#![allow(unsafe_code, clippy::rc_clone_in_vec_init)]
 
 #[path = "../benches/peers/shapes.rs"]
 #[allow(dead_code)]

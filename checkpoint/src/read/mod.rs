@@ -67,7 +67,8 @@ struct Rare {
 pub(crate) fn build<T: Walk>(view: View<'_>, trusted: bool) -> Result<T> {
     let mut reader = Reader::new::<T>(view, trusted);
     let value = reader.field::<T>().map_err(|Stop| reader.error())?;
-    if !reader.trusted && !(reader.input.rest().is_empty() && view.offsets.is_empty()) {
+    let all_read = reader.input.rest().is_empty() && view.offsets.is_empty();
+    if !reader.trusted && !all_read {
         return Err(Error::damaged("there are bytes that belong to no value"));
     }
     Ok(Held::release(value))
@@ -178,7 +179,7 @@ impl<'a> Reader<'a> {
 
     /// Builds a part of a value.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn field<T: Walk>(&mut self) -> Step<Held<T>> {
+    pub(crate) fn field<T: Walk>(&mut self) -> Step<Held<T>> {
         T::build(self).map(Held::new)
     }
 

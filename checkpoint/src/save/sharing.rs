@@ -111,7 +111,7 @@ impl Table {
 
     #[cold]
     fn grow(&mut self, pins: &[Pin], offsets: &[u64]) {
-        let len = (pins.len() * 3).max(self.expected * 2).max(16);
+        let len = (pins.len() * 3).max(self.expected * 3).max(16);
         self.slots.clear();
         self.slots.reserve_exact(len);
         self.slots.resize(len, FREE);

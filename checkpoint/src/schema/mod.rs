@@ -214,20 +214,16 @@ impl Field {
         }
     }
 
-    /// Lets older files lack the field.
-    pub fn or<T: Walk>(self, default: fn() -> T) -> Self {
-        self.or_saved(default, T::save)
-    }
-
     /// Lets older files lack a field with custom functions.
     pub fn or_custom<T: 'static, C>(self, default: fn() -> T, custom: C) -> Self
     where
         C: Custom<T> + Send + Sync + 'static,
     {
-        self.or_saved(default, move |field, saver| custom.save(field, saver))
+        self.or(default, move |field, saver| custom.save(field, saver))
     }
 
-    fn or_saved<T: 'static>(
+    /// Lets older files lack the field.
+    pub fn or<T: 'static>(
         self,
         default: fn() -> T,
         save: impl Fn(&T, &mut Saver) -> Step + Send + Sync + 'static,

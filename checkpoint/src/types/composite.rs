@@ -10,7 +10,6 @@ use std::num::{Saturating, Wrapping};
 use std::ops::{
     Bound, ControlFlow, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive,
 };
-use std::time::Instant;
 
 use crate::discard::{self, Held};
 use crate::read::Reader;
@@ -33,8 +32,7 @@ beyond_checkpoint_derive::foreign! {
     struct Reverse<T>(T);
     struct Saturating<T>(T);
     struct Wrapping<T>(T);
-    #[checkpoint(identity)]
-    struct Instant;
+
 }
 
 macro_rules! tuples {

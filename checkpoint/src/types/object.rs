@@ -40,6 +40,13 @@ use crate::walk::{Facts, Step, Stop, Tour, Walk, weight};
 /// assert_eq!(shapes.checkpoint()?.rebuild()?[0].area(), 9.0);
 /// # Ok::<(), checkpoint::Error>(())
 /// ```
+///
+/// Nothing else can vouch for an object's type:
+///
+/// ```compile_fail,E0308
+/// trait Shape: std::ops::Deref<Target = dyn std::any::Any> {}
+/// checkpoint::trait_object!(dyn Shape);
+/// ```
 #[macro_export]
 macro_rules! trait_object {
     ($object:ty $({ $($types:tt)* })?) => {
@@ -52,7 +59,8 @@ macro_rules! trait_object {
                     OBJECTS.get_or_init(|| {
                         let type_of = |object: &Self| {
                             // A raw pointer, because a reference could be coerced through `Deref`.
-                            let any: *const dyn ::core::any::Any = ::core::ptr::from_ref(object);
+                            let raw = ::core::ptr::from_ref::<Self>(object);
+                        let any: *const dyn ::core::any::Any = raw;
                             <dyn ::core::any::Any as ::core::any::Any>::type_id(unsafe { &*any })
                         };
                         unsafe { $crate::__private::Objects::collect(type_of) }

@@ -54,6 +54,18 @@ pub(super) fn log_old<K: Checkpointable, V: Checkpointable>(
     }
 }
 
+/// Puts an entry back if the user's code panics while it is being logged.
+struct Removed<'a, K: Hash + Eq, V, S: BuildHasher>(&'a mut HashMap<K, V, S>, Option<(K, V)>);
+
+impl<K: Hash + Eq, V, S: BuildHasher> Drop for Removed<'_, K, V, S> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((key, value)) = self.1.take() {
+            self.0.insert(key, value);
+        }
+    }
+}
+
 fn undo<K, V, S>(map: &mut HashMap<K, V, S>, change: u8, tape: &mut Tape) -> Result<()>
 where
     K: Checkpointable + Hash + Eq,
@@ -190,18 +202,24 @@ impl<K: Checkpointable + Hash + Eq, V: Checkpointable, S: BuildHasher> Map<K, V,
     where
         K: Borrow<Q>,
     {
-        let (map, tape) = self.0.parts();
+        let (map, mut tape) = self.0.parts();
         let (key, value) = map.remove_entry(key)?;
-        log_old(tape, &key, &value);
-        Some(value)
+        let mut removed = Removed(map, Some((key, value)));
+        removed
+            .1
+            .iter()
+            .for_each(|(key, value)| log_old(tape.as_deref_mut(), key, value));
+        removed.1.take().map(|entry| entry.1)
     }
 
     /// Removes the entries that `keep` refuses. Only those are logged, so it cannot change the rest.
     pub fn retain(&mut self, mut keep: impl FnMut(&K, &V) -> bool) {
         let (map, mut tape) = self.0.parts();
-        for (key, value) in map.extract_if(|key, value| !keep(key, value)) {
-            log_old(tape.as_deref_mut(), &key, &value);
-        }
+        map.retain(|key, value| {
+            let kept = keep(key, value);
+            log_old(tape.as_deref_mut().filter(|_| !kept), key, value);
+            kept
+        });
     }
 
     /// Removes all entries.

@@ -1,6 +1,8 @@
 //! A stack of values of any types, which need not be `Clone`.
 
-use crate::image::Frame;
+use std::mem;
+
+use crate::image::{Frame, View};
 use crate::save::Saver;
 use crate::walk::Walk;
 use crate::{Error, Result, read};
@@ -11,6 +13,18 @@ pub(crate) struct Tape {
     frames: Vec<Frame>,
     /// Why a value could not be pushed. The tape is of no use then, until it is cleared.
     failure: Option<Error>,
+}
+
+/// Takes back the start of a change if the user's code panics, so that the tape stays in step.
+struct Partial<'a>(Frame, usize, &'a mut Tape);
+
+impl Drop for Partial<'_> {
+    fn drop(&mut self) {
+        let Self(start, frames, tape) = self;
+        tape.saver.pins_all = false;
+        tape.frames.truncate(*frames);
+        tape.saver.image.truncate(*start);
+    }
 }
 
 impl Tape {
@@ -37,26 +51,25 @@ impl Tape {
         }
     }
 
-    /// Pushes a key. Its pointers come back as the same ones, in case it is hashed by address.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn push_key<T: Walk>(&mut self, key: &T) {
-        if T::LEAF {
-            return self.push(key);
-        }
-        self.saver.pins_all = true;
-        self.push(key);
-        self.saver.pins_all = false;
-    }
-
     /// Pushes a value, a key and the number of a change.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_change<V: Walk, K: Walk>(&mut self, value: &V, key: &K, change: u8) {
         if <(V, K)>::FACTS.flat && <(V, K)>::FACTS.is_fixed() {
             return self.saver.flat_triple(value, key, &change);
         }
-        self.push(value);
-        self.push_key(key);
-        self.push(&change);
+        if K::LEAF {
+            self.push(value);
+            self.push(key);
+            return self.push(&change);
+        }
+        let partial = Partial(self.saver.image.end(), self.frames.len(), self);
+        partial.2.push(value);
+        // A key's pointers come back as the same ones, in case it is hashed by address.
+        partial.2.saver.pins_all = true;
+        partial.2.push(key);
+        partial.2.saver.pins_all = false;
+        partial.2.push(&change);
+        mem::forget(partial);
     }
 
     pub fn pop<T: Walk>(&mut self) -> Result<T> {
@@ -67,10 +80,7 @@ impl Tape {
         self.pop_with::<T, ()>(|view| read::restore(place, view))
     }
 
-    fn pop_with<T: Walk, R>(
-        &mut self,
-        read: impl FnOnce(crate::image::View<'_>) -> Result<R>,
-    ) -> Result<R> {
+    fn pop_with<T: Walk, R>(&mut self, read: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
         let frame = if T::LEAF && T::FACTS.is_fixed() {
             let end = self.saver.image.end();
             (end.bytes.checked_sub(T::FACTS.min)).map(|bytes| Frame { bytes, ..end })
@@ -87,7 +97,7 @@ impl Tape {
     pub fn check(&mut self) -> Result<()> {
         let spoiled = || Error::unsupported("an earlier change could not be logged or undone");
         match &mut self.failure {
-            Some(failure) => Err(std::mem::replace(failure, spoiled())),
+            Some(failure) => Err(mem::replace(failure, spoiled())),
             None => Ok(()),
         }
     }

@@ -79,6 +79,12 @@ impl Facts {
         }
     }
 
+    /// The same bytes, of a type that may have its own `Drop`. That must not run in the middle of
+    /// a restore, so such a type is no leaf.
+    pub const fn with_drop(self, own_drop: bool) -> Self {
+        if own_drop { self.in_cell() } else { self }
+    }
+
     pub(crate) const fn times(self, count: usize) -> Self {
         Self {
             min: self.min.saturating_mul(count),

@@ -19,9 +19,10 @@ pub use pointee::Pointee;
 pub(crate) use pointee::dead;
 pub use tour::Tour;
 
+use crate::discard::Held;
 use crate::read::Reader;
 use crate::save::{Lookup, Saver};
-use crate::schema::{Builder, Type};
+use crate::schema::{Builder, Type, TypeRef};
 
 /// Ends a walk. The saver or reader knows why; if it does not, the bytes are malformed.
 #[derive(Debug)]
@@ -73,7 +74,7 @@ pub enum Reach {
 pub unsafe trait Walk: Sized + 'static {
     /// What is known without looking behind a pointer, so that recursive types have it too.
     const FACTS: Facts;
-    /// Whether the type has bounded depth and no cell, lock, shared pointer or custom field.
+    /// Whether the type has bounded depth and no cell, lock, shared pointer, custom field or `Drop`.
     /// Saving a leaf cannot fail, and puts nothing off.
     const LEAF: bool;
     /// Whether, as a key, the type can be hashed and built at any moment of a restore.
@@ -190,6 +191,33 @@ pub unsafe trait Walk: Sized + 'static {
     /// A value that owns nothing, to leave where a deep one is cut off.
     fn spare() -> Option<Self> {
         None
+    }
+
+    // The derive reaches a field's type only through these five, so that a type without this
+    // trait gives one error rather than one for each function.
+
+    fn listed(schema: &mut Builder) -> TypeRef {
+        schema.of::<Self>()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn shown(this: &Self, visitor: &mut impl Visit) -> Step {
+        visitor.field(this)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn shown_mut(this: &mut Self, visitor: &mut impl VisitMut) -> Step {
+        visitor.field(this)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn held(reader: &mut Reader<'_>) -> Step<Held<Self>> {
+        reader.field()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn released(held: Held<Self>) -> Self {
+        Held::release(held)
     }
 
     /// Drops the value, and puts off what lies too deep.

@@ -47,7 +47,7 @@ impl Eq for Key {}
 
 thread_local! {
     static HASHES_LEFT: Cell<u32> = const { Cell::new(u32::MAX) };
-    static LIVE: Cell<i64> = const { Cell::new(0) };
+    static DROPS: Cell<u32> = const { Cell::new(0) };
 }
 
 #[derive(Checkpointable, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl Hash for Touchy {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        LIVE.set(LIVE.get() - 1);
+        DROPS.set(DROPS.get() + 1);
         if let Some(parent) = self.parent.upgrade() {
             assert!((1..1000).contains(&parent.borrow().id));
         }
@@ -145,9 +145,9 @@ fn what_a_restore_displaces_is_dropped_when_no_cell_is_borrowed() {
     adopt(&root, 2);
     let snapshot = root.checkpoint().unwrap();
     adopt(&root, 3);
-    LIVE.set(0);
+    DROPS.set(0);
     root.restore(&snapshot).unwrap();
-    assert_eq!((LIVE.get(), root.borrow().children.len()), (-1, 1));
+    assert_eq!((DROPS.get(), root.borrow().children.len()), (1, 1));
 }
 
 #[derive(Checkpointable)]

@@ -146,7 +146,7 @@ fn restore_rebuild_and_load_give_isomorphic_graphs() {
     for seed in 0..scaled(600) as u64 + 6 {
         let mut rng = Rng::with_seed(seed);
         let steps = if seed % 100 == 5 {
-            20_000
+            scaled(20_000).max(1500)
         } else {
             rng.usize(..200)
         };

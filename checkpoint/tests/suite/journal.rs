@@ -185,3 +185,59 @@ fn a_failed_begin_opens_nothing() {
     journal.rollback(&mut state).unwrap();
     assert_eq!((&*state.0, journal.depth()), (&[1][..], 0));
 }
+
+#[test]
+fn a_rollback_finishes_although_destructors_panic() {
+    #[derive(Checkpointable)]
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("bomb");
+        }
+    }
+    let mut state = <(Vec<Bomb>, undo::Map<u8, Bomb>, undo::Vec<u8>, u8)>::default();
+    let mut journal = Journal::new();
+    journal.begin(&mut state).unwrap();
+    state.0.extend([Bomb, Bomb]);
+    state.1.insert(1, Bomb);
+    state.2.push(1);
+    state.3 = 1;
+    assert!(matches!(
+        journal.rollback(&mut state),
+        Err(Error::DropPanicked)
+    ));
+    assert_eq!(
+        (state.0.len(), state.1.len(), state.2.len(), state.3),
+        (0, 0, 0, 0)
+    );
+}
+
+#[test]
+fn a_panic_while_a_change_is_logged_loses_nothing() {
+    thread_local!(static REFUSE: Cell<bool> = const { Cell::new(false) });
+    #[derive(Checkpointable, PartialEq, Eq, Hash)]
+    #[checkpoint(identity)]
+    struct Key(u8);
+    impl Clone for Key {
+        fn clone(&self) -> Self {
+            assert!(!REFUSE.get());
+            Self(self.0)
+        }
+    }
+    type Map = undo::Map<Key, String>;
+    let changes: [fn(&mut Map); 3] = [
+        |map| _ = map.insert(Key(1), "new".into()),
+        |map| _ = map.remove(&Key(1)),
+        Map::clear,
+    ];
+    for change in changes {
+        let (mut map, mut journal) = (Map::from_iter([(Key(1), "old".into())]), Journal::new());
+        journal.begin(&mut map).unwrap();
+        map.insert(Key(2), "added".into());
+        REFUSE.set(true);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| change(&mut map)));
+        assert!(REFUSE.take() && outcome.is_err());
+        journal.rollback(&mut map).unwrap();
+        assert_eq!((map.len(), map[&Key(1)].as_str()), (1, "old"));
+    }
+}

@@ -1,6 +1,11 @@
 //! The behaviour of the crate, through its public interface.
 
 #![forbid(unsafe_code)]
+#![allow(
+    clippy::vec_box,
+    clippy::rc_clone_in_vec_init,
+    reason = "pointers are the subject"
+)]
 
 mod depth;
 mod derive;

@@ -116,21 +116,3 @@ fn files_know_types_by_their_tags() {
         .to_string();
     assert!(error.contains("no type has the tag `dial`"), "{error}");
 }
-
-#[test]
-fn an_object_cannot_lie_about_its_type_through_deref() {
-    trait Liar: Any + std::ops::Deref<Target = dyn Any> {}
-    #[derive(Checkpointable)]
-    struct Small(u8);
-    impl std::ops::Deref for Small {
-        type Target = dyn Any;
-        fn deref(&self) -> &dyn Any {
-            &0u64
-        }
-    }
-    impl Liar for Small {}
-    checkpoint::trait_object!(dyn Liar { Small = "small" });
-    let copy: Box<dyn Any> =
-        load::<Box<dyn Liar>>(&file_of(&(Box::new(Small(3)) as Box<dyn Liar>))).unwrap();
-    assert_eq!(copy.downcast_ref::<Small>().unwrap().0, 3);
-}

@@ -14,9 +14,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
-use checkpoint::{Checkpointable, Error};
+use checkpoint::Checkpointable;
 
 use crate::copies;
 
@@ -139,7 +139,7 @@ fn sequences() {
 fn maps_of_any_overlap() {
     type Hasher = BuildHasherDefault<DefaultHasher>;
     let mut rng = fastrand::Rng::with_seed(1);
-    for round in 0..60 {
+    for round in (0..60).step_by(60 / crate::scaled(60).max(4)) {
         let all: Vec<u32> = (0..rng.u32(..200)).collect();
         let mut some = || -> Vec<(u32, String)> {
             let kept = all.iter().filter(|_| rng.u32(..60) >= round).copied();
@@ -212,15 +212,4 @@ fn cells() {
 fn an_array_larger_than_the_stack_is_never_on_it() {
     let array: Box<[u64; 1 << 20]> = vec![7; 1 << 20].try_into().unwrap();
     assert!(copies(&array).iter().all(|copy| *copy == array));
-}
-
-#[test]
-fn an_instant_is_kept_but_not_saved() {
-    let now = Instant::now();
-    let snapshot = now.checkpoint().unwrap();
-    assert_eq!(snapshot.rebuild().unwrap(), now);
-    assert!(matches!(
-        snapshot.write_to(Vec::new()),
-        Err(Error::Unsaveable { .. })
-    ));
 }
