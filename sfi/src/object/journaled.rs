@@ -4,7 +4,7 @@ use std::any::Any;
 
 use checkpoint::{Checkpointable, Journal, Snapshot};
 
-use super::{Keeper, Kept};
+use super::{Keeper, Kept, Undone};
 
 pub(crate) struct Journaled<S: Checkpointable> {
     kept: Kept<S>,
@@ -62,8 +62,12 @@ impl<S: Checkpointable> Keeper for Journaled<S> {
         self.journal.commit(self.kept.state());
     }
 
-    fn rollback(&mut self) -> Result<(), String> {
-        self.journal.rollback(self.kept.state()).map_err(describe)
+    fn rollback(&mut self) -> Result<Undone, String> {
+        match self.journal.rollback(self.kept.state()) {
+            Ok(()) => Ok(Undone::Cleanly),
+            Err(checkpoint::Error::DropPanicked) => Ok(Undone::ButDropPanicked),
+            Err(error) => Err(describe(error)),
+        }
     }
 
     fn save(&mut self) -> Result<(), String> {

@@ -8,6 +8,13 @@ use std::ptr::NonNull;
 /// Makes a fresh state, or nothing if that has to wait.
 pub(crate) type Recovery<S> = Box<dyn FnMut() -> Option<S>>;
 
+/// How a rollback went that put the whole state back.
+pub(crate) enum Undone {
+    Cleanly,
+    #[cfg_attr(not(feature = "checkpoint"), expect(dead_code))]
+    ButDropPanicked,
+}
+
 /// An object's state with its type erased. Every method but the first two may run user code.
 ///
 /// Whoever has a `&mut dyn Keeper` knows that no call is using the state.
@@ -26,8 +33,8 @@ pub(crate) trait Keeper {
         Ok(())
     }
     fn commit(&mut self) {}
-    fn rollback(&mut self) -> Result<(), String> {
-        Ok(())
+    fn rollback(&mut self) -> Result<Undone, String> {
+        Ok(Undone::Cleanly)
     }
 
     /// Takes a checkpoint, which `restore` goes back to once it has been adopted.

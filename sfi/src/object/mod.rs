@@ -22,7 +22,7 @@ pub(crate) use burial::bury;
 pub(crate) use hold::{Hold, Parked};
 #[cfg(feature = "checkpoint")]
 pub(crate) use journaled::Journaled;
-pub(crate) use keeper::{Keeper, Kept, Recovery};
+pub(crate) use keeper::{Keeper, Kept, Recovery, Undone};
 pub(crate) use loans::Loans;
 #[cfg(feature = "checkpoint")]
 pub(crate) use view::Replacement;

@@ -5,10 +5,10 @@ use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::{Closer, Window};
-use crate::ObjectId;
 use crate::domain::{Core, Damage};
-use crate::fault::Method;
-use crate::object::{Hold, Parked, flag};
+use crate::fault::{Fault, Method};
+use crate::object::{Hold, Parked, Undone, flag};
+use crate::{Cause, ObjectId};
 
 pub(super) const COMMIT: Method = Method::builtin("Transaction", "commit");
 const ROLL_BACK: Method = Method::builtin("Transaction", "undo");
@@ -67,6 +67,18 @@ pub(super) fn roll_back(hold: &mut Hold<'_>) {
     let core = &hold.object().core;
     let keeper = hold.keeper();
     let outcome = core.upkeep(&ROLL_BACK, || keeper.rollback());
+    let outcome = outcome.map(|undone| {
+        if let Undone::ButDropPanicked = undone? {
+            let message = "in the destructor of a value that the undone call had made";
+            core.record(Fault::new(
+                core.call(&ROLL_BACK),
+                Cause::Panic,
+                message,
+                None,
+            ));
+        }
+        Ok(())
+    });
     if !matches!(outcome, Ok(Ok(()))) {
         // The state is half changed, and must not serve again even after a restart.
         let lost = if hold.keeper().can_rebuild() {

@@ -293,3 +293,34 @@ fn a_state_that_could_not_be_undone_never_serves_again() {
     domain.restart();
     fails!(object.get(), Lost);
 }
+
+#[derive(Checkpointable)]
+struct Bomb(u8);
+
+impl Drop for Bomb {
+    fn drop(&mut self) {
+        panic!("in drop");
+    }
+}
+
+#[derive(Checkpointable)]
+struct Bombs(Vec<Bomb>);
+
+impl Count for Bombs {
+    fn add(&mut self, _: u32) -> u32 {
+        self.0.push(Bomb(0));
+        self.get()
+    }
+
+    fn get(&self) -> u32 {
+        self.0.len() as u32
+    }
+}
+
+#[test]
+fn a_destructor_that_panics_does_not_spoil_the_undo() {
+    let domain = Domain::new();
+    let bombs = domain.execute(|| RRef::transactional(Bombs(Vec::new()))).unwrap();
+    fails!(bombs.boom(), Fault);
+    assert_eq!((bombs.get(), domain.stats().faults), (Ok(0), 2));
+}
