@@ -102,12 +102,28 @@ impl Oracle {
             self.patience = PATIENCE;
             self.solve(bits.clone(), Effort::Full);
         }
-        let lanes = self.witnesses(&bits);
+        let lane = self.first_witness(&bits)?;
+        Some(self.read(&wanted, lane))
+    }
+
+    /// The value of each symbol in a sample run that meets a condition.
+    pub fn sample(&mut self, graph: &Graph, condition: Term) -> Option<Vec<u128>> {
+        let bits = self.lower(graph, &[condition]);
+        let lane = self.first_witness(&bits)?;
+        let read = |samples: &Samples| self.read(&samples.bits, lane);
+        Some(self.symbols.iter().map(read).collect())
+    }
+
+    fn first_witness(&mut self, bits: &[Bit]) -> Option<usize> {
+        let lanes = self.witnesses(bits);
         let word = lanes.iter().position(|&lanes| lanes != 0)?;
-        let lane = lanes[word].trailing_zeros();
-        Some(number(&wanted, |bit| {
-            self.output(bit)[word] >> lane & 1 == 1
-        }))
+        Some(word * 64 + lanes[word].trailing_zeros() as usize)
+    }
+
+    fn read(&self, bits: &[Bit], lane: usize) -> u128 {
+        number(bits, |bit| {
+            self.output(bit)[lane / 64] >> (lane % 64) & 1 == 1
+        })
     }
 
     /// Tries other recent inputs for the samples that an assumption has just ruled out.

@@ -47,7 +47,7 @@ impl Model {
         }
         if let Some((ty, _)) = path
             .strip_prefix('<')
-            .and_then(|rest| rest.split_once(" as core::fmt::"))
+            .and_then(|rest| rest.strip_suffix(">::fmt")?.split_once(" as core::fmt::"))
         {
             let size = match ty {
                 "str" => return Some(Self::Format(None)),

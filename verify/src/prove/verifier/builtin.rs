@@ -11,12 +11,15 @@ const EASY: u64 = 100;
 
 pub struct Builtin {
     oracle: Oracle,
+    /// The value of each symbol in the last run found.
+    found: Vec<u128>,
 }
 
 impl Builtin {
     pub fn new(deadline: Instant) -> Self {
         Self {
             oracle: Oracle::new(deadline),
+            found: Vec::new(),
         }
     }
 
@@ -24,11 +27,12 @@ impl Builtin {
     pub fn any(&mut self, program: &Program, conditions: &[Term]) -> Answer {
         let graph = program.graph();
         let mut hard = Vec::new();
-        for &condition in conditions
-            .iter()
-            .filter(|&&condition| condition != Term::FALSE)
-        {
-            match self.oracle.decide(graph, &[condition], EASY) {
+        for &condition in conditions.iter().filter(|&&term| term != Term::FALSE) {
+            if let Some(sample) = self.oracle.sample(graph, condition) {
+                self.found = sample;
+                return Answer::Possible;
+            }
+            match self.solve(graph, &[condition], EASY) {
                 Answer::Possible => return Answer::Possible,
                 Answer::Unknown => hard.push(condition),
                 Answer::Impossible => {}
@@ -40,7 +44,7 @@ impl Builtin {
             cone.retain(|&term| graph.width(term) == 1);
             let labels = cone.partition_point(|&term| program.stage(term) == Stage::Values);
             self.oracle.sweep(graph, &cone, labels);
-            self.oracle.decide(graph, &[condition], u64::MAX)
+            self.solve(graph, &[condition], u64::MAX)
         });
         answers
             .find(|&answer| answer != Answer::Impossible)
@@ -49,12 +53,20 @@ impl Builtin {
 
     /// A run in which all of some conditions hold, if one is quick to find.
     pub fn find(&mut self, graph: &Graph, conditions: &[Term]) -> Option<Run> {
-        (self.oracle.decide(graph, conditions, 10 * EASY) == Answer::Possible).then(|| self.run())
+        (self.solve(graph, conditions, 10 * EASY) == Answer::Possible).then(|| self.run())
     }
 
     /// The run that the last [`Answer::Possible`] was about.
     pub fn run(&self) -> Run {
-        Run::new(self.oracle.model())
+        Run::new(self.found.clone())
+    }
+
+    fn solve(&mut self, graph: &Graph, conditions: &[Term], conflicts: u64) -> Answer {
+        let answer = self.oracle.decide(graph, conditions, conflicts);
+        if answer == Answer::Possible {
+            self.found = self.oracle.model();
+        }
+        answer
     }
 }
 

@@ -107,6 +107,7 @@ shown! {
     leak_beside_declassified: { let s = secret(); let _ = ifc::declassify!(s); s },
     leak_function: (if secret() == 0 { u32::count_ones } else { u32::count_zeros })(1),
     leak_formatted: format!("{}", secret() as u8),
+    leak_digits: secret().to_string(),
     leak_sorted: { let mut v = [secret(), 5]; v.sort(); v[0] == 5 },
     leak_recursion: { fn sum(n: u8) -> u8 { if n == 0 { 0 } else { n + sum(n - 1) } } sum(with_level(4, 1)) },
     leak_static: { static mut LAST: u32 = 0; unsafe { LAST = secret(); LAST } },

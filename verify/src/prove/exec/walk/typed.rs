@@ -228,7 +228,14 @@ impl Walk<'_, '_> {
     fn pointee(&mut self, present: Term, at: Term, target: LayoutId) -> Step {
         self.executor.spend(self.path, 1)?;
         let pointer = self.pointer(present, at)?;
-        let present = self.valid(present, pointer)?;
+        // A field may be labelled before it is initialised. What is observed must all be there.
+        let present = match self.action {
+            Action::Observe => present,
+            _ => self.valid(present, pointer)?,
+        };
+        if !self.occurs(present) {
+            return Ok(());
+        }
         self.typed(present, pointer, target)
     }
 
