@@ -127,13 +127,13 @@ impl<T: Walk> Checkpointable for T {
 /// Lets go of the previous snapshot's pins, which make nodes look shared, and then of those new
 /// ones that are not needed.
 fn loosen(image: &mut Image, previous: &mut Image, locked: bool) {
-    for pin in &mut previous.pins {
+    Pin::each(&mut previous.pins, |pin| {
         // A node's `Drop` might want a lock that is held.
         if !locked || pin.hold() == Hold::Weak {
             *pin = Pin::EMPTY;
         }
-    }
-    image.pins.iter_mut().for_each(Pin::loosen);
+    });
+    Pin::each(&mut image.pins, Pin::loosen);
 }
 
 /// Puts the previous snapshot back, if the new one fails or panics.

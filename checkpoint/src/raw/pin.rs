@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::mem::{self, ManuallyDrop};
 
-use super::{Counted, Erased};
+use super::{AHEAD, Counted, Erased, prefetch};
 use crate::discard;
 use crate::read::Reader;
 use crate::save::Saver;
@@ -151,6 +151,22 @@ impl Pin {
     #[inline]
     pub fn hold(&self) -> Hold {
         self.hold
+    }
+
+    /// Visits pins, each some turns after its counts were prefetched.
+    #[inline]
+    pub fn each(pins: &mut [Self], mut visit: impl FnMut(&mut Self)) {
+        for index in 0..pins.len() {
+            if let Some(ahead) = pins.get(index + AHEAD) {
+                prefetch(
+                    ahead
+                        .raw
+                        .address()
+                        .wrapping_byte_sub(2 * size_of::<usize>()),
+                );
+            }
+            visit(&mut pins[index]);
+        }
     }
 
     /// The pointer and its operations, unless nothing is held.

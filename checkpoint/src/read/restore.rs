@@ -10,7 +10,7 @@ use super::Reader;
 use crate::encoding::UNOWNED;
 use crate::image::View;
 use crate::locks::{Lock, Patience};
-use crate::raw::{Counted, Erased, Hold, Job, Pin, Queue, Stash, conjure};
+use crate::raw::{AHEAD, Counted, Erased, Hold, Job, Pin, Queue, Stash, conjure, prefetch};
 use crate::schema::Survey;
 use crate::walk::{Pointee, Step, Stop, Walk};
 use crate::{Error, Result, discard};
@@ -101,8 +101,8 @@ impl Reader<'_> {
             writes.sort_by_key(|write| ranks[write.node as usize]);
         }
         for (index, write) in writes.iter().enumerate() {
-            if let Some(ahead) = writes.get(index + 8) {
-                crate::raw::prefetch(ahead.job.target.address());
+            if let Some(ahead) = writes.get(index + AHEAD) {
+                prefetch(ahead.job.target.address());
             }
             self.write(write, ranks.is_some())?;
         }

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use super::Saver;
 use crate::Error;
 use crate::encoding::UNOWNED;
-use crate::raw::{Counted, Job, Pin, prefetch};
+use crate::raw::{AHEAD, Counted, Job, Pin, prefetch, prefetch_start};
 use crate::walk::{Pointee, Step};
 
 /// The offset of a node that is owned but not yet written.
@@ -42,7 +42,7 @@ fn home(address: usize, slots: usize) -> usize {
     ((u128::from(hash) * slots as u128) >> 64) as usize
 }
 
-/// What to prefetch for a shared pointer: its slot in a table, or else its counts.
+/// What to prefetch for a shared pointer: its counts, and its slot if there is a table.
 #[derive(Clone, Copy)]
 pub struct Lookup(*const [Slot]);
 
@@ -51,9 +51,13 @@ impl Lookup {
 
     #[inline]
     pub(crate) fn prefetch(self, target: *const ()) {
-        match self.0.len() {
-            0 => prefetch(target.wrapping_byte_sub(2 * size_of::<usize>())),
-            len => prefetch(self.0.cast::<Slot>().wrapping_add(home(target.addr(), len))),
+        prefetch(target.wrapping_byte_sub(2 * size_of::<usize>()));
+        if !self.0.is_empty() {
+            prefetch(
+                self.0
+                    .cast::<Slot>()
+                    .wrapping_add(home(target.addr(), self.0.len())),
+            );
         }
     }
 }
@@ -288,8 +292,8 @@ impl Saver {
             self.next_node += skipped.map_or(offsets.len(), |skipped| skipped + 1);
             skipped.map(|_| self.next_node - 1)
         })?;
-        if let Some((ahead, _)) = self.image.pins.get(node + 8).and_then(Pin::parts) {
-            prefetch(ahead.address());
+        if let Some((ahead, _)) = self.image.pins.get(node + AHEAD).and_then(Pin::parts) {
+            prefetch_start(ahead.address());
         }
         self.image.offsets[node] = (self.position() - self.frame.bytes) as u64;
         let (target, ops) = self.image.pins[node].parts()?;

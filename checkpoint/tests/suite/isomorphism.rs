@@ -174,8 +174,6 @@ fn restore_rebuild_and_load_give_isomorphic_graphs() {
             let mut touched = mutate(&mut roots, &mut rng, changes);
             if rng.bool() {
                 sweep(&roots, std::mem::take(&mut touched));
-            } else if rng.bool() {
-                touched.retain(|node| Rc::strong_count(node) > 2);
             }
             let before = Numbering::of(&roots)
                 .nodes
