@@ -59,7 +59,7 @@ pub enum Reach {
 /// 2. `FACTS` and `LEAF` are true of the type.
 /// 3. What is passed to a saver, reader or visitor is a part of `this`, not a temporary, unless it
 ///    is a leaf: the callee may keep its address until the whole walk ends.
-/// 4. No code of the user's runs in `save` unless [`Saver::before_user_code`] allowed it. In
+/// 4. No code of the user's runs in `save` unless `Saver::before_user_code` allowed it. In
 ///    `build` it is given nothing but finished keys, and parts are kept in a `Held`.
 /// 5. `each_mut` visits every field once, and `OWN_DROP` is false only if dropping those is all
 ///    that dropping the value does.
