@@ -51,8 +51,27 @@ impl Loader {
         module: &Module,
         function: Value,
     ) -> Vec<(Value, LayoutId)> {
-        let mut variables = self.debug.variables(module, function);
-        variables.retain(|(_, layout)| self.types(module).is_relevant(*layout));
+        let all = self.debug.variables(module, function);
+        let mut types = self.types(module);
+        let mut variables = Vec::new();
+        for (name, layout) in &all {
+            if !types.is_relevant(*layout) {
+                continue;
+            }
+            // Many pointers share a name, such as the `args` of each `println!`. Their types are
+            // better found by following them, except a parameter's, which has the name unchanged.
+            let size = types.size(*layout);
+            let is_twin = |other: &(String, LayoutId)| {
+                other.0 == *name && other.1 != *layout && types.size(other.1) == size
+            };
+            let is_shared = size <= 16 && all.iter().any(is_twin);
+            let is_parameter = |other: &(String, LayoutId)| {
+                other.1 == *layout && other.0.starts_with('_') && other.0 != "_0"
+            };
+            if !is_shared || all.iter().any(is_parameter) {
+                variables.push((name, layout, is_shared));
+            }
+        }
         let code: Vec<_> = api::blocks(function).flat_map(api::instructions).collect();
         let params = (0..api::count_params(function)).map(|index| api::param(function, index));
         let mut typed = Vec::new();
@@ -63,13 +82,14 @@ impl Loader {
         ) {
             let name = api::name(value);
             let is_slot = api::value_kind(value) == api::kind::INSTRUCTION;
-            for (variable, layout) in &variables {
-                let Some(rest) = name.strip_prefix(&**variable) else {
+            for &(variable, layout, is_shared) in &variables {
+                let Some(rest) = name.strip_prefix(variable.as_str()) else {
                     continue;
                 };
                 let rest = rest.strip_prefix(".dbg.spill").unwrap_or(rest);
                 let is_named = rest.is_empty()
                     || is_slot
+                        && !is_shared
                         && !variable.starts_with('_')
                         && rest.bytes().all(|c| c.is_ascii_digit());
                 let fits = !is_slot

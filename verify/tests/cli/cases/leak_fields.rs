@@ -56,6 +56,13 @@ fn main() {
     println!("{}", account.password); // leak
     println!("{}", account.name);
 
+    let whole = format!("{account:?}");
+    println!("{whole}"); // leak
+
+    let name = &account;
+    let name = &name.name;
+    println!("{name}");
+
     let mut assigned = Account::default();
     assigned.password = text();
     println!("{}", assigned.password); // leak
