@@ -48,7 +48,7 @@ pub struct Program {
     pub kind: Kind,
     /// Its own code.
     pub objects: Vec<PathBuf>,
-    /// The source files of a library.
+    /// A library's own source files, or those of an executable and its path dependencies.
     pub sources: Vec<PathBuf>,
     /// Its dependencies, and our models.
     pub libraries: Vec<PathBuf>,
@@ -203,11 +203,15 @@ impl Workspace {
                     .filter(|&library| *library != own)
                     .cloned()
                     .collect();
-                program.sources = sources(&own, artifact, &program.root);
+                program.sources = sources(&own, &program.root);
+                let folder = artifact.manifest_path.with_file_name("");
+                program.sources.retain(|file| file.starts_with(&folder));
                 program.objects.push(own);
             } else {
                 let output = artifact.executable.as_ref().or(artifact.filenames.first());
-                let link = linker::Link::read(output.context("cargo built no file")?.as_ref())?;
+                let output = output.context("cargo built no file")?.as_ref();
+                let link = linker::Link::read(output)?;
+                program.sources = sources(output, &program.root);
                 program.objects = link.objects;
                 let is_standard =
                     |library: &PathBuf| library.starts_with(&self.toolchain.library_folder);
@@ -329,9 +333,9 @@ fn archive(artifact: &Artifact) -> Option<PathBuf> {
     find("rlib").or(find("a")).map(Into::into)
 }
 
-/// A library's own source files, from the list that cargo writes beside it in the form of `make`.
-fn sources(archive: &Path, artifact: &Artifact, root: &Path) -> Vec<PathBuf> {
-    let rules = std::fs::read_to_string(archive.with_extension("d")).unwrap_or_default();
+/// The sources of a built file, from the list that cargo writes beside it in the form of `make`.
+fn sources(built: &Path, root: &Path) -> Vec<PathBuf> {
+    let rules = std::fs::read_to_string(built.with_extension("d")).unwrap_or_default();
     let files = rules
         .lines()
         .next()
@@ -339,16 +343,11 @@ fn sources(archive: &Path, artifact: &Artifact, root: &Path) -> Vec<PathBuf> {
         .unwrap_or_default()
         .1
         .replace("\\ ", "\0");
-    let folder = artifact
-        .target
-        .src_path
-        .parent()
-        .map_or(root, AsRef::as_ref);
     let files = files
         .split(' ')
         .map(|file| root.join(file.replace('\0', " ")));
     files
-        .filter(|file| file.starts_with(folder) && file.extension().is_some_and(|end| end == "rs"))
+        .filter(|file| file.extension().is_some_and(|end| end == "rs"))
         .collect()
 }
 

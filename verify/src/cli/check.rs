@@ -10,8 +10,8 @@ use anyhow::{Result, anyhow};
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
-use super::{STACK, cache, generic};
-use crate::build::{Program, Selection, Workspace};
+use super::{STACK, cache, constants, generic};
+use crate::build::{Kind, Program, Selection, Workspace};
 use crate::ir::Position;
 use crate::llvm::Loaded;
 use crate::report::{self, Report, Subject};
@@ -199,7 +199,16 @@ fn check(
                     &arguments.analysis,
                     &progress,
                 );
-                let generic = generic::with_labels(&program.sources, &sites, &policy).into_iter();
+                findings
+                    .outcome
+                    .doubts
+                    .extend(constants::doubts(&program.sources, &sites));
+                let exported = if program.kind == Kind::Library {
+                    &program.sources[..]
+                } else {
+                    &[]
+                };
+                let generic = generic::with_labels(exported, &sites, &policy).into_iter();
                 findings.generic = generic
                     .map(|function| (function.name, function.position))
                     .collect();

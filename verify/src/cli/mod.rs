@@ -2,6 +2,7 @@
 
 mod cache;
 mod check;
+mod constants;
 mod generic;
 mod list;
 mod prove;

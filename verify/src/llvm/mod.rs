@@ -241,7 +241,8 @@ impl Loader {
         let symbol = self.linker.symbols().find(|symbol| {
             symbol.contains(last) && names::path(&names::demangle(symbol)) == path
         })?;
-        self.linker.find(&symbol.to_owned())
+        let symbol = symbol.to_owned();
+        self.linker.find(&symbol)
     }
 
     fn copy_of(&self, path: &str) -> Option<Value> {
