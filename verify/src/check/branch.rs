@@ -13,7 +13,7 @@ use super::memory::sole_place;
 use super::patterns::Probe;
 use super::state::{Flow, Moment, mix};
 use super::step::{bits, compute};
-use crate::ir::{BlockId, Inst, Op, Operand, OperandKind, Predicate, Terminator};
+use crate::ir::{BlockId, Cast, Inst, Op, Operand, OperandKind, Predicate, Terminator};
 use crate::verdict::StepKind;
 
 /// A range of up to so many numbers is tried one number at a time.
@@ -345,6 +345,14 @@ impl<'m> Analysis<'m> {
             if let Some(Value::Scalar(val)) = frame.reg(a).map(|reg| &mut flow.regs[reg].value) {
                 narrow(val, predicate, &other, bits(a.ty));
             }
+            if let Some(Op::Cast(Cast::ZExt, inner)) =
+                frame.plan.patterns.definition(a).map(|inst| &inst.op)
+                && inner.kind == probe.root.kind
+                && let Some(Value::Scalar(val)) =
+                    frame.reg(inner).map(|reg| &mut flow.regs[reg].value)
+            {
+                narrow(val, predicate, &other, bits(a.ty));
+            }
         }
         let Some(&(address, _)) = probe.places.first().filter(|_| decided) else {
             return true;
@@ -358,9 +366,15 @@ impl<'m> Analysis<'m> {
                 .is_some_and(|object| object.bytes.is_flat(Span::at(at, size)))
         };
         if let Some((piece, at)) = sole_place(flow, &pointer, size).filter(is_flat) {
+            // A secret that has passed a test may be read again, to be used as an index.
+            let root = self.scalar(frame, flow, probe.root);
+            let bound = root
+                .lone()
+                .filter(|piece| piece.is_number() && !piece.is_exact() && piece.label != 0);
             let flat = flow.object(piece.base).map(|object| &object.bytes.flat);
             let mixed = |flat: &super::domain::Record| {
                 flat.has_variants()
+                    || bound.is_some()
                     || flat
                         .cells_in(at, at + size)
                         .any(|cell| cell.val.pieces.len() > 1)
@@ -373,6 +387,15 @@ impl<'m> Analysis<'m> {
                     let undefined = val.is_undefined();
                     val.pieces
                         .retain(|piece| test.admits(&piece.clone().into()));
+                    if let (Some(bound), [own]) = (bound, &mut val.pieces[..])
+                        && own.is_number()
+                    {
+                        own.range = own
+                            .range
+                            .within(bound.range.lo, bound.range.hi)
+                            .unwrap_or(own.range);
+                        own.flags |= bound.flags & flags::REDUCED;
+                    }
                     undefined || !val.is_undefined()
                 });
             }

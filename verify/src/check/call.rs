@@ -221,13 +221,22 @@ impl<'m> Analysis<'m> {
     pub(super) fn call_from(
         &mut self,
         frame: &Frame<'m>,
-        flow: Flow,
+        mut flow: Flow,
         callee: &Operand,
         args: &[Operand],
         returns: u32,
         unwind: Unwind,
     ) -> Result<Exits> {
         let links = args.iter().map(|arg| frame.copies(arg)).collect();
+        if let (OperandKind::Function(id), [_, target, _]) = (callee.kind, args)
+            && self
+                .module
+                .function(id)
+                .path
+                .ends_with("SpecInPlaceCollect>::collect_in_place")
+        {
+            self.collect_apart(frame, &mut flow, target);
+        }
         let mut args: SmallVec<[Value; 4]> = args
             .iter()
             .map(|arg| self.value(frame, &flow, arg))

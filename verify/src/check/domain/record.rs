@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Growth, Piece, Range, Taint, Test, Val};
+use super::{Growth, Kind, Piece, Range, Taint, Test, Val};
 
 /// The most alternatives that a record keeps.
 const ALTERNATIVES: usize = 10;
@@ -142,8 +142,9 @@ fn join(own: &mut Cells, other: &[Cell], growth: Growth) -> bool {
     changed
 }
 
-/// How much is lost by joining two alternatives. It is nothing if no cell tells them apart.
-fn distance(a: &[Cell], b: &[Cell]) -> u32 {
+/// How much is lost by joining two alternatives, and how many cells tell them apart. Nothing is
+/// lost if none does.
+fn distance(a: &[Cell], b: &[Cell]) -> (u32, u32) {
     super::work::add(2 * a.len());
     let (mut tags, mut loss, mut lossy_tag) = (0, 0, 0);
     for x in a {
@@ -168,9 +169,9 @@ fn distance(a: &[Cell], b: &[Cell]) -> u32 {
         }
     }
     match tags {
-        0 => 0,
-        1 => loss - lossy_tag,
-        _ => loss,
+        0 => (0, 0),
+        1 => (loss - lossy_tag, 1),
+        _ => (loss, tags),
     }
 }
 
@@ -187,8 +188,15 @@ fn clash(a: &Val, b: &Val) -> u32 {
     };
     // A small constant in place of a pointer is null, or the address of an empty `Vec`.
     let data = |val: &Val| val.pieces.iter().all(Piece::is_number) && val.bounds(64).hi > 64;
+    // A panic's payload is never the same variant as a result, however small that is so far.
+    let thrown = |val: &Val| {
+        val.pointers()
+            .any(|piece| piece.base.kind() == Kind::Special)
+    };
     if inner(a) != inner(b) {
         16
+    } else if thrown(a) != thrown(b) {
+        1
     } else {
         let (x, y) = (beyond(a, b), beyond(b, a));
         u32::from(x && (y || data(b)) || y && data(a))
@@ -392,7 +400,7 @@ impl Record {
             for new in &new.alternatives {
                 let mut cells = own.clone();
                 paste(&mut cells, at, size, new);
-                if tests.is_empty() && distance(own, &cells) > 0 {
+                if tests.is_empty() && distance(own, &cells).1 > 0 {
                     others.push(cells);
                 } else {
                     changed |= join(own, &cells, growth);
@@ -431,7 +439,7 @@ impl Record {
             return join(own, cells, growth);
         }
         let distances = self.alternatives.iter().map(|own| distance(own, cells));
-        let (least, nearest) = distances.zip(0..).min().expect("there is always one");
+        let ((least, _), nearest) = distances.zip(0..).min().expect("there is always one");
         if least > 0 && self.alternatives.len() < ALTERNATIVES {
             self.alternatives.push(cells.clone());
             return true;

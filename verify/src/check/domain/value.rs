@@ -152,13 +152,13 @@ impl Val {
         }
     }
 
-    /// Drops the labels that tell nothing: a choice of one piece, and that of a known number.
+    /// Drops the labels that tell nothing: a choice of one piece, a choice whose other side has
+    /// been ruled out, and that of a known number.
     pub fn settle(&mut self) {
         let chosen = self.pieces.iter().filter(|piece| piece.choice != 0).count();
+        let full = self.pieces.iter().fold(0, |all, piece| all | piece.label);
         for piece in &mut self.pieces {
-            if chosen == 1 {
-                piece.choice = 0;
-            }
+            piece.choice &= if chosen == 1 { 0 } else { full };
             if piece.choice == 0 && piece.is_number() && piece.is_exact() {
                 piece.label = 0;
             }

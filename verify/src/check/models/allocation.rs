@@ -5,7 +5,10 @@ use std::rc::Rc;
 use super::Args;
 use crate::check::Analysis;
 use crate::check::domain::{Depth, END, Kind, Piece, Range, Record, Val, flags};
+use crate::check::frame::Frame;
+use crate::check::plan::Home;
 use crate::check::state::{Flow, Object};
+use crate::ir::{Op, Operand, OperandKind};
 
 impl Analysis<'_> {
     pub(super) fn allocate_bytes(
@@ -86,6 +89,27 @@ impl Analysis<'_> {
         self.store(flow, &args[0], 0, capacity, 8);
         if grown != buffer {
             self.store(flow, &args[0], 8, grown, 8);
+        }
+    }
+
+    /// Gives a `collect` that would reuse its source's buffer a new one, so that what it leaves out
+    /// is not mixed with what it keeps. `target` is where it is about to write.
+    pub(in crate::check) fn collect_apart(
+        &mut self,
+        frame: &Frame<'_>,
+        flow: &mut Flow,
+        target: &Operand,
+    ) {
+        if let Some(Op::Load { address, .. }) =
+            frame.plan.patterns.definition(target).map(|inst| &inst.op)
+            && let OperandKind::Value(variable) = address.kind
+            && let Home::Slot(slot) = frame.plan.homes[variable.index()]
+            && let Some(reg) = frame.reg(target)
+        {
+            let buffer = self.allocate(flow, Object::blank(END, false), 1);
+            let variable = Piece::pointer(frame.slots[slot as usize], 0, 8);
+            self.store(flow, &variable.into(), 0, buffer.clone(), 8);
+            flow.regs[reg].value = buffer.into();
         }
     }
 
