@@ -1,7 +1,7 @@
 //! Makes `log` a channel, at any level and whether or not a logger is installed.
 
 use std::fmt::Write;
-use std::world::{self, LOG, Sink};
+use std::world::{self, LOG, LOGGER};
 
 use log::{LevelFilter, Log, Metadata, Record};
 
@@ -19,8 +19,8 @@ impl Log for Observer {
 
     fn log(&self, record: &Record) {
         world::emit::<LOG, _>(&record.level());
-        let _ = Sink::Log.write_str(record.target());
-        let _ = std::fmt::write(&mut Sink::Log, *record.args());
+        let _ = LOGGER.write_str(record.target());
+        let _ = std::fmt::write(&mut LOGGER, *record.args());
         #[cfg(feature = "kv")]
         let _ = record.key_values().visit(&mut Observer);
         world::__ifc_permit(LOG);
@@ -40,7 +40,7 @@ impl<'a> log::kv::VisitSource<'a> for Observer {
         key: log::kv::Key<'a>,
         value: log::kv::Value<'a>,
     ) -> Result<(), log::kv::Error> {
-        let _ = write!(Sink::Log, "{key}{value}");
+        let _ = write!(LOGGER, "{key}{value}");
         Ok(())
     }
 }

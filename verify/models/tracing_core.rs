@@ -1,7 +1,7 @@
 //! Makes `tracing` a channel, at any level and whether or not a subscriber is installed.
 
 use std::fmt::{self, Write};
-use std::world::{self, LOG, Sink};
+use std::world::{self, LOG, LOGGER};
 
 use tracing_core::field::{Field, Visit};
 use tracing_core::span::{Attributes, Id, Record};
@@ -20,17 +20,17 @@ struct Observer;
 
 impl Visit for Observer {
     fn record_debug(&mut self, _: &Field, value: &dyn fmt::Debug) {
-        let _ = write!(Sink::Log, "{value:?}");
+        let _ = write!(LOGGER, "{value:?}");
     }
 
     fn record_str(&mut self, _: &Field, value: &str) {
-        let _ = Sink::Log.write_str(value);
+        let _ = LOGGER.write_str(value);
     }
 
     /// A subscriber may show an error's sources, too.
     fn record_error(&mut self, _: &Field, error: &(dyn std::error::Error + 'static)) {
         for error in std::iter::successors(Some(error), |error| error.source()) {
-            let _ = write!(Sink::Log, "{error}");
+            let _ = write!(LOGGER, "{error}");
         }
     }
 }

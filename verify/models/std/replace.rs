@@ -11,9 +11,9 @@ use std::process::{Child, Command, ExitStatus, Output};
 use std::{env, fmt};
 
 use crate::__replace;
-use crate::world::{self, PROCESS, Sink, maybe, outcome, unknown};
+use crate::world::{self, PROCESS, STDERR, STDOUT, Sink, maybe, outcome, unknown};
 
-fn print(mut sink: Sink, text: fmt::Arguments) {
+fn print<const DESCRIPTOR: i32>(mut sink: Sink<DESCRIPTOR>, text: fmt::Arguments) {
     if fmt::write(&mut sink, text).is_err() | maybe() {
         panic!("failed printing");
     }
@@ -26,7 +26,7 @@ fn some_of(length: usize) -> usize {
 }
 
 macro_rules! streams {
-    ($($sink:ident $descriptor:literal: $($stream:literal)*;)*) => {$($(
+    ($($descriptor:literal: $($stream:literal)*;)*) => {$($(
         __replace! {
             ["<", $stream, " as std::io::Write>::write"]
             fn(_stream: &mut (), bytes: &[u8]) -> io::Result<usize> {
@@ -49,7 +49,7 @@ macro_rules! streams {
             }
             ["<", $stream, " as std::io::Write>::write_fmt"]
             fn(_stream: &mut (), text: fmt::Arguments) -> io::Result<()> {
-                if fmt::write(&mut Sink::$sink, text).is_err() {
+                if fmt::write(&mut Sink::<$descriptor>, text).is_err() {
                     panic!("a formatting trait implementation returned an error");
                 }
                 outcome(())
@@ -63,8 +63,8 @@ macro_rules! streams {
 }
 
 streams! {
-    Stdout 1: "std::io::stdio::Stdout" "&std::io::stdio::Stdout" "std::io::stdio::StdoutLock";
-    Stderr 2: "std::io::stdio::Stderr" "&std::io::stdio::Stderr" "std::io::stdio::StderrLock";
+    1: "std::io::stdio::Stdout" "&std::io::stdio::Stdout" "std::io::stdio::StdoutLock";
+    2: "std::io::stdio::Stderr" "&std::io::stdio::Stderr" "std::io::stdio::StderrLock";
 }
 
 fn arguments() -> std::vec::IntoIter<OsString> {
@@ -106,15 +106,15 @@ unsafe extern "C" {
 __replace! {
     ["std::io::stdio::_print"]
     fn(text: fmt::Arguments) {
-        print(Sink::Stdout, text)
+        print(STDOUT, text)
     }
     ["std::io::stdio::_eprint"]
     fn(text: fmt::Arguments) {
-        print(Sink::Stderr, text)
+        print(STDERR, text)
     }
     ["std::io::stdio::attempt_print_to_stderr"]
     fn(text: fmt::Arguments) {
-        let _ = fmt::write(&mut Sink::Stderr, text);
+        let _ = fmt::write(&mut STDERR, text);
     }
     ["ifc::hook::report"]
     fn() {}

@@ -122,18 +122,19 @@ fn filled(fill: impl FnOnce(*mut u8, usize)) -> Vec<u8> {
 }
 
 /// Text on its way out, with no buffer in which one message could meet another.
-pub enum Sink {
-    Stdout,
-    Stderr,
-    Log,
-}
+pub struct Sink<const DESCRIPTOR: i32>;
 
-impl fmt::Write for Sink {
+pub const STDOUT: Sink<1> = Sink;
+pub const STDERR: Sink<2> = Sink;
+pub const LOGGER: Sink<-1> = Sink;
+
+impl<const DESCRIPTOR: i32> fmt::Write for Sink<DESCRIPTOR> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        match self {
-            Sink::Stdout => output(1, text.as_bytes()),
-            Sink::Stderr => output(2, text.as_bytes()),
-            Sink::Log => __ifc_log(text as *const str as *const u8, text.len()),
+        let bytes = text as *const str as *const u8;
+        if const { DESCRIPTOR < 0 } {
+            __ifc_log(bytes, text.len());
+        } else {
+            unsafe { write(DESCRIPTOR, bytes, text.len()) };
         }
         Ok(())
     }

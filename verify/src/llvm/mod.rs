@@ -311,7 +311,11 @@ impl Loader {
         });
         let symbol = api::name(function);
         let name = names::demangle(&symbol);
-        let path = names::path(&name);
+        let path = if name.starts_with(ORIGINAL) {
+            name.clone()
+        } else {
+            names::path(&name)
+        };
         Function {
             params: params.collect(),
             result: lower_type(self.layout, api::return_type(api::global_type(function))),

@@ -24,13 +24,11 @@ tracing = { version = "0.1", default-features = false, features = ["std"] }
 #[test]
 #[ignore = "downloads and builds many crates; CI runs it"]
 fn twins_get_their_verdicts() {
-    let ours = ["sfi", "checkpoint"].map(|name| {
-        format!(
-            "beyond-{name} = {{ path = {:?} }}\n",
-            repository().join(name)
-        )
-    });
-    let package = Package::new("crates", &(ours.concat() + DEPENDENCIES));
+    let checkpoint = repository().join("checkpoint");
+    let package = Package::new(
+        "crates",
+        &format!("beyond-checkpoint = {{ path = {checkpoint:?} }}{DEPENDENCIES}"),
+    );
     let mut twins = BTreeMap::new();
     for (name, leaky) in sources("crates/cases") {
         let secure = leaky
