@@ -45,7 +45,7 @@ fn harness(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
 
     let (ifc, name) = (root::path(), &function.sig.ident);
     let replay = format_ident!("{name}_replay");
-    let run = quote_spanned!(name.span()=> { fn __run() { _ = #name(); } __run });
+    let run = quote!({ fn __run() { _ = #name(); } __run });
     Ok(quote! {
         #[allow(dead_code)]
         #function

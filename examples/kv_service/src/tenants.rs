@@ -37,7 +37,7 @@ impl Tenants {
 
             let file = path.with_extension("checkpoint");
             let store = Store::open(&file).map_err(|error| about(&file, error))?;
-            let domain = Domain::named(tenant.to_owned());
+            let domain = Domain::named(tenant);
             stores.push((
                 tenant.into(),
                 domain.execute(|| RRef::transactional(store))?,
