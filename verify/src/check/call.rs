@@ -11,7 +11,7 @@ use super::plan::{Plan, Stage};
 use super::promote::promoted;
 use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
 use super::{Analysis, Overrun, PATIENCE, Result, trusted};
-use crate::ir::{BlockId, FuncId, LocId, Op, Operand, OperandKind, Origin};
+use crate::ir::{BlockId, Body, FuncId, LocId, Module, Op, Operand, OperandKind, Origin};
 use crate::verdict::StepKind;
 
 /// A function without loops is run in its caller's flow if it has at most so many instructions and
@@ -20,6 +20,12 @@ const INLINED: (usize, u64) = (80, 400);
 /// How many budgets a call into std gets. Its generic code is what users' data structures are made of.
 const STD_SHARE: u64 = 4;
 
+/// The system call that only orders other threads' memory.
+const MEMBARRIER: u64 = if cfg!(target_arch = "x86_64") {
+    324
+} else {
+    283
+};
 /// What fraction of a budget a call gets whose arguments come from a summary.
 const MIXED_SHARE: u64 = 16;
 
@@ -55,6 +61,40 @@ pub struct Context {
     pub unwind: Unwind,
     pub panicking: Option<Unwinding>,
     pub in_hook: bool,
+    /// Whether it runs in another thread than the first.
+    pub spawned: bool,
+}
+
+/// The code that is analysed for a body. Reading a snapshot is as large a job when `checkpoint` is
+/// a dependency by path as when it is not, so it gets a budget either way.
+fn prepared(module: &Module, body: &Body) -> Body {
+    let mut body = promoted(body);
+    let file = body.loc.map(|loc| module.file(module.location(loc).file));
+    if file.is_some_and(|file| {
+        file.path
+            .ancestors()
+            .any(|folder| folder.ends_with("checkpoint/src"))
+    }) {
+        body.origin = body.origin.max(Origin::Dependency);
+    }
+    body
+}
+
+/// When the library call being analysed is given up.
+#[derive(Clone, Copy)]
+pub struct Deadline {
+    pub step: u64,
+    /// Whose code was called.
+    origin: Origin,
+}
+
+impl Deadline {
+    fn postponed(self, steps: u64) -> Self {
+        Self {
+            step: self.step.saturating_add(steps),
+            ..self
+        }
+    }
 }
 
 /// A call that is being analysed.
@@ -67,6 +107,8 @@ pub struct Activation {
     /// The way to it from the innermost call that will be remembered.
     pub path: Path,
     pub summarised: bool,
+    /// Whether it starts work that is analysed apart from its callers.
+    pub apart: bool,
 }
 
 impl Activation {
@@ -78,6 +120,7 @@ impl Activation {
             inst: 0,
             path: Path::EMPTY,
             summarised: false,
+            apart: false,
         }
     }
 }
@@ -156,6 +199,14 @@ impl<'m> Analysis<'m> {
         self.top().path.name(mix(self.top().inst.into(), 0))
     }
 
+    /// A name for the instruction being analysed that depends only on the last few calls.
+    pub(super) fn instruction(&self) -> u64 {
+        let frames = self.stack.iter().rev().take(3);
+        frames.fold(0, |name, frame| {
+            mix(mix(name, frame.function.0.into()), frame.inst.into())
+        })
+    }
+
     /// The way into a function that is called from here.
     pub(super) fn path_into(&self, callee: FuncId) -> Path {
         self.top()
@@ -191,7 +242,7 @@ impl<'m> Analysis<'m> {
             let code = || {
                 Some(Callee::Code(Rc::new(Plan::new(
                     module,
-                    bodies.push_get(Box::new(promoted(module.body(id)?))),
+                    bodies.push_get(Box::new(prepared(module, module.body(id)?))),
                     function.params.len(),
                 ))))
             };
@@ -381,7 +432,12 @@ impl<'m> Analysis<'m> {
             Callee::Code(plan) => plan,
             Callee::Model(model) => return self.call_model(flow, id, model, args, returns, unwind),
             Callee::Missing => {
-                self.doubt_external(id);
+                let number = args
+                    .first()
+                    .and_then(|number| number.vals().next()?.constant());
+                if self.module.function(id).path != "syscall" || number != Some(MEMBARRIER) {
+                    self.doubt_external(id);
+                }
                 return Ok(flow
                     .giving(Val::unknown(returns, Taint::NONE), returns)
                     .into());
@@ -389,6 +445,9 @@ impl<'m> Analysis<'m> {
         };
         let function = self.module.function(id);
         let args = &args[..function.params.len().min(args.len())];
+        if let Some(exits) = self.destroy_shared(&flow, id, args, unwind)? {
+            return Ok(exits);
+        }
         let unwind = if function.no_unwind {
             Unwind::Ignored
         } else {
@@ -402,9 +461,16 @@ impl<'m> Analysis<'m> {
             Origin::Std => Some(self.budget.saturating_mul(STD_SHARE)),
         };
         // The way from the entry to the user's own code is never summarised.
-        let share = share.filter(|_| self.deadline.is_none() && self.user_place().is_some());
+        // A dependency that std calls, as it does to format a value, has a budget of its own.
+        let own = self
+            .deadline
+            .is_none_or(|deadline| deadline.origin == Origin::Std && origin == Origin::Dependency);
+        let share = share.filter(|_| own && self.user_place().is_some());
+
         let nested = self.stack[1..]
             .iter()
+            .rev()
+            .take_while(|frame| !frame.apart)
             .filter(|frame| frame.function == id)
             .count();
         let small = plan.order.cycles.is_empty()
@@ -424,29 +490,29 @@ impl<'m> Analysis<'m> {
         }
         let mixed = share.is_some() && origin == Origin::Dependency && is_mixed(&flow, args);
         if share != Some(0) && !self.heavy.contains(&(id, mixed)) && self.steps < PATIENCE {
-            let outer = self.deadline;
+            let (outer, opens) = (self.deadline, share.is_some());
             // Little is to be learnt by following code through memory that a summary has mixed.
             let share = share.map(|share| if mixed { share / MIXED_SHARE } else { share });
-            self.deadline = share.map(|share| start.saturating_add(share)).or(outer);
+            self.deadline = share
+                .map(|share| {
+                    Deadline {
+                        step: start,
+                        origin,
+                    }
+                    .postponed(share)
+                })
+                .or(outer);
             let known = self.outcome_of(&flow, id, &plan, args, unwind, nested);
-            if let Some(n) = *super::debug::COST
-                && (self.steps - start > n || known.is_err())
-            {
-                eprintln!(
-                    "{:w$}{} {} {}",
-                    "",
-                    self.steps - start,
-                    if known.is_err() { "OVERRUN" } else { "" },
-                    &function.name[..function.name.len().min(150)],
-                    w = self.stack.len()
-                );
-            } // DEBUG
-            if outer.is_none() {
-                self.deadline = None;
+            if opens {
+                self.deadline = outer.map(|deadline| deadline.postponed(self.steps - start));
             }
             match known {
                 Ok(known) => return Ok(self.apply(flow, id, &known, unwind)),
-                Err(Overrun) if outer.is_some() => return Err(Overrun),
+                Err(Overrun)
+                    if !opens && outer.is_some() || self.recursion.is_overdue(self.steps) =>
+                {
+                    return Err(Overrun);
+                }
                 Err(Overrun) => _ = self.heavy.insert((id, mixed)),
             }
         }
@@ -492,7 +558,7 @@ impl<'m> Analysis<'m> {
         self.stack.pop();
         self.context = outer;
         if let Some(deadline) = paused {
-            self.deadline = Some(deadline.saturating_add(self.steps - start));
+            self.deadline = Some(deadline.postponed(self.steps - start));
         }
         result
     }

@@ -122,7 +122,7 @@ fn keeps_quiet(function: &Function) -> bool {
         || function.path.contains(" as core::convert::");
     matches!(
         Model::of(function),
-        Some(Model::Panic(Panic::Fixed | Panic::Abort))
+        Some(Model::Panic(Panic::Fixed | Panic::Literal | Panic::Abort))
     ) || function.path == "<core::option::Option>::unwrap"
         || own
             && function
@@ -144,7 +144,7 @@ impl Effects {
             Model::Panic(Panic::Abort) => {}
             Model::Panic(kind) => {
                 self.panics = true;
-                self.formats_panics |= kind != Panic::Fixed;
+                self.formats_panics |= !matches!(kind, Panic::Fixed | Panic::Literal);
             }
             Model::Rethrow => self.panics = true,
             Model::SetHook | Model::TakeHook => self.changes_hook = true,

@@ -22,6 +22,8 @@ pub enum Finding {
 #[derive(Default)]
 pub struct Findings {
     outcome: Outcome,
+    /// Whether a finding was put down to the limit on all work.
+    exhausted: bool,
     seen: FxHashSet<(Finding, Option<LocId>, Option<LocId>)>,
     /// Those made within the calls being analysed, each with the depth of the user's frame that it
     /// is shown at. A remembered call repeats those that are shown at its caller.
@@ -94,20 +96,39 @@ impl Analysis<'_> {
     }
 
     pub(super) fn doubt_size(&mut self) {
-        self.stack.truncate(1);
-        let reason = format!("the analysis did not finish within {} steps", 2 * PATIENCE);
-        self.doubt(
-            reason,
-            "lower `--budget`, or check the program's parts as libraries",
-        );
+        self.findings.exhausted = true;
     }
 
     /// The nearest line of the user's code on the stack.
     pub(super) fn user_place(&self) -> Option<(usize, LocId)> {
+        self.user_place_within(self.stack.len())
+    }
+
+    fn user_place_within(&self, depth: usize) -> Option<(usize, LocId)> {
         let place = |(depth, frame): (usize, &super::Activation)| {
             Some((depth, self.module.user_frame(frame.loc?)?))
         };
-        self.stack.iter().enumerate().rev().find_map(place)
+        self.stack[..depth].iter().enumerate().rev().find_map(place)
+    }
+
+    /// How much of the stack leads to a finding. What is printed is shown where it is printed, and
+    /// not in the formatters on the way.
+    fn shown_depth(&self, finding: &Finding) -> usize {
+        let prints = |frame: &super::Activation| {
+            let path = &self.module.function(frame.function).path;
+            ["std::io::stdio::_", "<ifc_log::", "<ifc_tracing_core::"]
+                .iter()
+                .any(|start| path.starts_with(start))
+                || path.ends_with("io::Write>::write_fmt")
+        };
+        let printed = matches!(finding, Finding::Leak(channel, _) if *channel != ChannelId::PANIC);
+        let depth = self
+            .stack
+            .iter()
+            .rposition(|frame| printed && prints(frame));
+        depth
+            .filter(|&depth| self.user_place_within(depth).is_some())
+            .unwrap_or(self.stack.len())
     }
 
     /// Where to show that `main` returns a label: its last step in the user's code.
@@ -132,7 +153,13 @@ impl Analysis<'_> {
     }
 
     pub(super) fn report(&mut self, finding: Finding) {
-        let place = self.user_place();
+        // By now the user's own code is being summarised, which says little either way.
+        if self.steps > PATIENCE {
+            self.findings.exhausted = true;
+            return;
+        }
+        let depth = self.shown_depth(&finding);
+        let place = self.user_place_within(depth);
         let recent = (finding.clone(), place.map_or(0, |place| place.0));
         if !self
             .findings
@@ -157,9 +184,12 @@ impl Analysis<'_> {
         {
             return;
         }
-        let position = self
-            .module
-            .position(self.stack.iter().rev().filter_map(|frame| frame.loc));
+        let position = self.module.position(
+            self.stack[..depth]
+                .iter()
+                .rev()
+                .filter_map(|frame| frame.loc),
+        );
         match finding {
             Finding::Leak(channel, taint) => {
                 // What `main` returns is shown after the user's code has ended.
@@ -203,7 +233,14 @@ impl Analysis<'_> {
         }
     }
 
-    pub(super) fn outcome(self) -> Outcome {
+    pub(super) fn outcome(mut self) -> Outcome {
+        if self.findings.exhausted {
+            self.findings.outcome.doubts.push(Doubt {
+                reason: format!("the analysis did not finish within {PATIENCE} steps"),
+                position: None,
+                remedy: "lower `--budget`, or check the program's parts as libraries".into(),
+            });
+        }
         self.findings.outcome
     }
 }

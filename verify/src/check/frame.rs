@@ -323,7 +323,13 @@ impl<'m> Analysis<'m> {
         let block = frame.plan.body.block(id);
         let before = self.steps;
         self.steps += block.insts.len() as u64 + 1 + super::domain::work::take();
-        if self.steps > self.deadline.unwrap_or(u64::MAX).min(2 * PATIENCE) {
+        if self.recursion.is_overdue(self.steps)
+            || self.steps
+                > self
+                    .deadline
+                    .map_or(u64::MAX, |deadline| deadline.step)
+                    .min(2 * PATIENCE)
+        {
             return Err(Overrun);
         }
         if before >> 20 != self.steps >> 20 {
@@ -338,7 +344,6 @@ impl<'m> Analysis<'m> {
                     self.step(frame, &mut flow, inst, &mut |fork| {
                         forks.push((at + 1, fork))
                     });
-                    self.trace(frame, &flow, inst);
                     continue;
                 };
                 let pad = match block.terminator {
@@ -367,7 +372,6 @@ impl<'m> Analysis<'m> {
                     continue 'forks;
                 };
                 flow = resumed(normal);
-                self.trace(frame, &flow, inst);
             }
             self.move_to(block.loc, u32::MAX - id.0);
             let Some((to, mut flow)) = self.terminate(frame, id, flow) else {

@@ -10,7 +10,6 @@
 
 mod branch;
 mod call;
-mod debug;
 mod domain;
 mod effects;
 mod findings;
@@ -20,6 +19,7 @@ mod marks;
 mod memo;
 mod memory;
 mod models;
+mod objects;
 mod order;
 mod patterns;
 mod plan;
@@ -85,8 +85,9 @@ struct Analysis<'m> {
     findings: findings::Findings,
     steps: u64,
     budget: u64,
-    /// The step at which the library call being analysed is given up.
-    deadline: Option<u64>,
+    deadline: Option<call::Deadline>,
+    /// The shared objects whose destruction is being analysed.
+    destroying: Vec<(FuncId, domain::Obj, Context)>,
     /// The functions that have overrun, and whether that was on what a summary gave.
     heavy: FxHashSet<(FuncId, bool)>,
     /// Whether the program was seen to end, or to go on for ever, in a way that its code spells out.
@@ -123,6 +124,7 @@ pub fn run(
         steps: 0,
         budget: options.budget.unwrap_or(BUDGET),
         deadline: None,
+        destroying: Vec::new(),
         heavy: FxHashSet::default(),
         ends: false,
     };

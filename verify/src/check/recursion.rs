@@ -9,11 +9,13 @@ use super::domain::{Growth, Obj, Objs, Taint, Val};
 use super::memo::{Answer, Call, Exit, Outcome};
 use super::plan::Plan;
 use super::state::{Flow, Name, Space, mix};
-use super::{Analysis, Overrun, Result};
+use super::{Analysis, BUDGET, Overrun, Result};
 use crate::ir::Param;
 
 /// A recursion that has not settled after so many rounds is given up.
 const ROUNDS: usize = 40;
+/// So is one that takes more than so many budgets, whoever wrote it.
+const SHARE: u64 = 8;
 
 struct Head {
     call: Call,
@@ -32,9 +34,15 @@ pub struct Heads {
     /// Those whose guesses the call being analysed has used, a bit for each.
     pub used: u64,
     editions: u64,
+    /// The step at which the outermost is given up.
+    deadline: u64,
 }
 
 impl Heads {
+    pub fn is_overdue(&self, steps: u64) -> bool {
+        !self.open.is_empty() && steps > self.deadline
+    }
+
     /// The edition of the innermost of some guesses. It is zero for none, or for one that is gone.
     pub fn edition(&self, guesses: u64) -> u64 {
         guesses
@@ -204,6 +212,11 @@ impl<'m> Analysis<'m> {
             births,
             &self.module.function(call.function).params,
         )));
+        if index == 0 {
+            self.recursion.deadline = self
+                .steps
+                .saturating_add(SHARE.saturating_mul(self.budget.max(BUDGET)));
+        }
         self.recursion.open.push(head);
         let solved = self.iterate(plan, index);
         self.recursion.open.truncate(index);

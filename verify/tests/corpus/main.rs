@@ -1,4 +1,5 @@
-//! Thirty pairs of small programs, of which one leaks and its twin does not.
+//! Thirty pairs of small programs, of which one leaks and its twin does not, and further
+//! ones that each pin down one rule of the analysis.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -8,6 +9,7 @@ use support::{Package, sources};
 /// The programs whose verdict is not the one that their name starts with.
 fn misjudged(package: &str, prefix: &str, arguments: &[&str]) -> Vec<String> {
     let mut programs = sources("corpus/programs");
+    programs.extend(sources("corpus/further"));
     programs.retain(|name, _| name.starts_with(prefix));
     let report = Package::new(package, "")
         .binaries(&programs)

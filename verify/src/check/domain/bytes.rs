@@ -101,10 +101,6 @@ impl Bytes {
         self.flat.cells().chain(folded).map(|cell| &cell.val)
     }
 
-    pub fn records(&self) -> impl Iterator<Item = &Record> {
-        self.arrays.iter().map(|a| &a.element)
-    }
-
     pub fn vals_mut(&mut self) -> impl Iterator<Item = &mut Val> {
         let folded = self
             .arrays

@@ -74,6 +74,7 @@ impl Analysis<'_> {
         let context = Context {
             pc,
             permit,
+            spawned: true,
             ..Context::default()
         };
         let own = Flow {

@@ -1,6 +1,7 @@
 //! The few functions whose meaning is given here in place of their code.
 
 mod allocation;
+mod apart;
 mod external;
 mod format;
 mod panic;
@@ -60,6 +61,8 @@ impl Model {
                 Self::Rethrow
             }
             "dlsym" => Self::Lookup,
+            // These only wait and wake, and note where a panic was. The default hook stays in force.
+            "sfi::hook::install_once" | "sfi::gate::queue::wake" => Self::Inert,
             "std::sys::random::linux::hashmap_random_keys"
             | "std::thread::functions::available_parallelism"
             | "std::thread::available_parallelism" => Self::Inert,

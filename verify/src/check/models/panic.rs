@@ -19,6 +19,8 @@ pub enum Panic {
     Abort,
     /// With a fixed message.
     Fixed,
+    /// With a fixed message that the program spells out.
+    Literal,
     /// With a message that shows its arguments: indices, and then a length.
     Bounds,
     /// With a message that shows a `str`, and a range that does not fit it.
@@ -35,7 +37,8 @@ impl Panic {
         Some(match (module, name) {
             ("core::panicking", "panic_fmt") => Self::Formatted,
             ("core::panicking", "panic_bounds_check") => Self::Bounds,
-            ("core::panicking", "panic") | ("core::option", "unwrap_failed") => Self::Fixed,
+            ("core::panicking", "panic") => Self::Literal,
+            ("core::option", "unwrap_failed") => Self::Fixed,
             ("core::panicking::panic_const" | "core::num::overflow_panic" | "core::cell", _) => {
                 Self::Fixed
             }
@@ -125,11 +128,22 @@ impl Analysis<'_> {
                 (blame, self.placed) = (caller.origin, self.placed || args.taint().is_some());
             }
         }
+        // The program outlives a thread that gives up, and can then be seen to lack its work.
+        let caller = self
+            .stack
+            .iter()
+            .rev()
+            .find(|frame| !self.module.function(frame.function).no_return);
+        let asserted = matches!(kind, Panic::Literal | Panic::Formatted)
+            && caller.is_some_and(|frame| frame.origin == Origin::User);
+        if asserted && self.context.spawned && unwind == Unwind::Fatal {
+            self.emit(ChannelId::PANIC, Taint::NONE, self.pc(&flow));
+        }
         let message = match kind {
             Panic::Bounds | Panic::Slice if blame == Origin::Std => return Ok(Exits::default()),
             _ if blame == Origin::Std => Taint::NONE,
             Panic::Bounds | Panic::Slice if blame == Origin::Dependency => Taint::NONE,
-            Panic::Abort | Panic::Fixed => Taint::NONE,
+            Panic::Abort | Panic::Fixed | Panic::Literal => Taint::NONE,
             Panic::Bounds => self.out_of_bounds(&flow, shown),
             Panic::Slice if shown.len() == 4 => {
                 // The ends of a match in the text, and the text's own ends, are always good.
@@ -169,7 +183,8 @@ impl Analysis<'_> {
     }
 
     /// What a failed bounds check shows. A check is trusted to pass if the length is not a
-    /// constant and the program has measured the indices against something like it.
+    /// constant and each index was measured against a length, or is public and used under a branch
+    /// on the length's label, as in a loop up to it.
     fn out_of_bounds(&self, flow: &Flow, numbers: &[Val]) -> Taint {
         let Some((length, indices)) = numbers.split_last() else {
             return Taint::NONE;
@@ -188,16 +203,23 @@ impl Analysis<'_> {
             } else {
                 flags::SHORTENED
             };
-        let measured = |index: &Val| {
+        let measured = |(place, index): (usize, &Val)| {
+            // An open range ends at the length.
             index.constant() == Some(0)
-                || index == length
+                || place == 1 && index == length
                 || index.pieces.iter().all(|piece| piece.has(below))
         };
+        let unmeasured = || {
+            indices
+                .iter()
+                .enumerate()
+                .filter(|&index| !measured(index))
+                .map(|index| index.1)
+        };
         match length.constant() {
-            Some(0) if indices.iter().all(measured) => Taint::NONE,
-            Some(_) => all,
-            None if indices.iter().all(measured) => Taint::NONE,
-            None => all.without(tested.label),
+            None | Some(0) if unmeasured().next().is_none() => Taint::NONE,
+            None if unmeasured().all(|index| index.label() == 0) => all.without(tested.label),
+            _ => all,
         }
     }
 
@@ -228,31 +250,14 @@ impl Analysis<'_> {
                 16,
                 &Record::pair(location, Val::unknown(8, Taint::NONE)),
             );
-            let mut own = flow.clone();
-            let info = self.allocate(
-                &mut own,
-                Object {
-                    bytes: info.into(),
-                    ..Object::blank(32, false)
-                },
-                8,
-            );
-            let call = self.load(&own, &hooks.scalar(8, 8), CALL, 8);
-            let outer = self.context;
-            self.context = Context {
+            let context = Context {
+                pc: self.pc(&flow),
+                panicking: flow.unwinding,
                 in_hook: true,
-                ..outer
+                unwind: Unwind::Ignored,
+                ..self.context
             };
-            // A hook can only change what is shared, so the flow goes on as it was.
-            let called = self.call(
-                own,
-                &call,
-                &[hooks.scalar(0, 8).into(), info.into()],
-                0,
-                Unwind::Ignored,
-            );
-            self.context = outer;
-            called?;
+            self.run_hooks(&hooks, info, context)?;
         }
         text.join(&Special::PayloadVtable.pointer(), 8, Growth::Least);
         text.stain(cause, Depth::Full);
@@ -261,6 +266,28 @@ impl Analysis<'_> {
             unwind: Some(flow).filter(|_| unwind != Unwind::Ignored),
             ..Exits::default()
         })
+    }
+
+    fn run_hooks(&mut self, hooks: &Record, info: Record, context: Context) -> Result<()> {
+        let called = self.apart(context, |this, mut flow| {
+            let info = this.allocate(
+                &mut flow,
+                Object {
+                    bytes: info.into(),
+                    ..Object::blank(32, false)
+                },
+                8,
+            );
+            let call = this.load(&flow, &hooks.scalar(8, 8), CALL, 8);
+            this.call(
+                flow,
+                &call,
+                &[hooks.scalar(0, 8).into(), info.into()],
+                0,
+                Unwind::Ignored,
+            )
+        });
+        called.map(drop)
     }
 
     pub(super) fn throw(&mut self, flow: Flow, data: &Val, vtable: &Val, unwind: Unwind) -> Exits {

@@ -47,6 +47,8 @@ impl Reads {
 pub struct Store {
     objects: FxHashMap<Obj, Stored>,
     births: FxHashMap<u64, Obj>,
+    /// For each write, the births that it has shared objects under.
+    ways: FxHashMap<u64, Vec<u64>>,
     /// What the call being analysed has read so far.
     pub reads: Reads,
     /// When the objects of each bit last changed.
@@ -57,6 +59,16 @@ pub struct Store {
 }
 
 impl Store {
+    /// Whether what a write shares may keep its own birth.
+    pub fn admits(&mut self, write: u64, birth: u64) -> bool {
+        const WAYS: usize = 8;
+        let ways = self.ways.entry(write).or_default();
+        if !ways.contains(&birth) && ways.len() < WAYS {
+            ways.push(birth);
+        }
+        ways.contains(&birth)
+    }
+
     /// The shared object for those of this birth.
     pub fn named(&mut self, birth: u64) -> Obj {
         let next = Obj::new(Kind::Shared, self.births.len());
