@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::log::{Ledger, Log, Orphan, Pass, Task};
@@ -25,6 +26,8 @@ pub(super) struct Logged<D> {
     /// `None` in a stand-in, which a rollback replaces.
     contents: Option<D>,
     log: Option<Box<Log>>,
+    /// The log knows the contents by their exact type, so they must not pass for a supertype.
+    invariant: PhantomData<fn(D) -> D>,
 }
 
 // SAFETY: besides bytes, the log has only pointers and handles that were parts of the contents.
@@ -42,6 +45,7 @@ impl<D> Logged<D> {
         Self {
             contents: Some(contents),
             log: None,
+            invariant: PhantomData,
         }
     }
 
@@ -148,8 +152,11 @@ impl<D: Walk> Logged<D> {
         match reader.input.byte()? {
             COPIED => D::build(reader).map(Self::new),
             MARKED if reader.is_trusted() => {
-                let (contents, log) = (None, None);
-                let mut stand_in = Self { contents, log };
+                let mut stand_in = Self {
+                    contents: None,
+                    log: None,
+                    invariant: PhantomData,
+                };
                 stand_in.log().wanted = Some(reader.input.u64()?);
                 Ok(stand_in)
             }

@@ -30,3 +30,21 @@ pub use cell::Cell;
 pub use entry::{Entry, OccupiedEntry, VacantEntry};
 pub use map::Map;
 pub use vec::Vec;
+
+/// A marked collection that passed for one of a supertype could take elements that its journal
+/// would then hand back as the subtype.
+///
+/// ```compile_fail
+/// use checkpoint::undo::Vec;
+/// fn widen(list: Vec<fn(&u8)>) -> Vec<fn(&'static u8)> {
+///     list
+/// }
+/// ```
+///
+/// ```
+/// fn widen(list: Vec<fn(&u8)>) -> Vec<fn(&'static u8)> {
+///     list
+/// }
+/// ```
+#[cfg(doctest)]
+struct CollectionsAreInvariant;
