@@ -11,7 +11,7 @@ use crate::primitive::fence;
 
 #[inline(always)]
 pub(super) fn light() {
-    if cfg!(loom) {
+    if cfg!(loom) && is_asymmetric() {
         fence(SeqCst);
     } else {
         std::sync::atomic::compiler_fence(SeqCst);
@@ -37,12 +37,20 @@ pub(super) fn is_asymmetric() -> bool {
     }
     #[cfg(not(all(target_os = "linux", not(loom), not(miri))))]
     {
-        cfg!(loom)
+        // Loom checks the protocol both ways.
+        cfg!(loom) && std::env::var_os("SFI_LOOM_SYMMETRIC").is_none()
     }
 }
 
 #[cfg(all(target_os = "linux", not(loom), not(miri)))]
 fn membarrier(command: libc::c_int) -> bool {
     // SAFETY: the call takes three integers and touches no memory of ours.
-    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+    while unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } != 0 {
+        // The kernel may have to allocate a set of processors, and that can fail for a moment.
+        if std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM) {
+            return false;
+        }
+        std::thread::yield_now();
+    }
+    true
 }

@@ -1,6 +1,7 @@
 //! An interface, and objects behind it, that a test can make do anything.
 
 use std::pin::Pin;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::task::{Context, Poll, Wake, Waker};
@@ -114,6 +115,28 @@ impl Wake for Tally {
     fn wake(self: Arc<Self>) {
         self.bump();
     }
+}
+
+/// Runs the calling test again in a child process, where it does `case`. In the parent, returns
+/// whether the child succeeded and what it printed.
+pub fn in_child(case: fn()) -> Option<(bool, String)> {
+    if std::env::var_os("SFI_TEST_CHILD").is_some() {
+        case();
+        return None;
+    }
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args([
+            std::thread::current().name().unwrap(),
+            "--exact",
+            "--nocapture",
+        ])
+        .envs([("SFI_TEST_CHILD", "1"), ("RUST_BACKTRACE", "0")])
+        .output()
+        .unwrap();
+    Some((
+        output.status.success(),
+        String::from_utf8(output.stderr).unwrap(),
+    ))
 }
 
 /// Asserts that a call failed with this variant of `sfi::Error`.

@@ -1,32 +1,8 @@
 //! What reaches stderr. The hook is global, so each case runs in a process of its own.
 
-use std::process::Command;
-
 use sfi::Domain;
 
 use crate::fixtures::*;
-
-/// Runs the calling test again in a child process, where it does `case`. In the parent, returns
-/// whether the child succeeded and what it printed.
-fn in_child(case: fn()) -> Option<(bool, String)> {
-    if std::env::var_os("SFI_TEST_CHILD").is_some() {
-        case();
-        return None;
-    }
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args([
-            std::thread::current().name().unwrap(),
-            "--exact",
-            "--nocapture",
-        ])
-        .envs([("SFI_TEST_CHILD", "1"), ("RUST_BACKTRACE", "0")])
-        .output()
-        .unwrap();
-    Some((
-        output.status.success(),
-        String::from_utf8(output.stderr).unwrap(),
-    ))
-}
 
 fn has_location() -> bool {
     let error = fails!(Domain::new().execute(|| panic!("contained")), Fault);

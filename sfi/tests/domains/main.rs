@@ -1,6 +1,8 @@
 //! Domains as their users see them. The tests in `both/` run on `sfi` and on `sfi::sync`.
 #![expect(clippy::duplicate_mod)]
 
+#[cfg(target_os = "linux")]
+mod fences;
 mod fixtures;
 mod hook;
 mod interfaces;
