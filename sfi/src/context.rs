@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ local! {
 /// A place where code runs.
 #[repr(align(4))]
 pub(crate) struct Site<'a> {
-    /// From `Arc::as_ptr`.
+    /// From `Arc::as_ptr` or `Arc::into_raw`.
     core: *const Core,
     window: Option<&'a Window<'a>>,
     borrow: PhantomData<&'a Arc<Core>>,
@@ -39,19 +40,6 @@ impl<'a> Site<'a> {
         Self {
             core: Arc::as_ptr(core),
             window,
-            borrow: PhantomData,
-        }
-    }
-
-    /// A site outside any window.
-    ///
-    /// # Safety
-    ///
-    /// The domain must outlive the site.
-    pub(crate) unsafe fn detached(core: &Arc<Core>) -> Self {
-        Self {
-            core: Arc::as_ptr(core),
-            window: None,
             borrow: PhantomData,
         }
     }
@@ -105,6 +93,35 @@ impl<'a> Site<'a> {
             return run(self.word(), outer, || crate::deadline::shielded(work));
         }
         run(self.word(), outer, work)
+    }
+}
+
+/// A site outside any window, which keeps its domain alive.
+pub(crate) struct OwnedSite(Site<'static>);
+
+impl OwnedSite {
+    pub(crate) fn new(core: Arc<Core>) -> Self {
+        Self(Site {
+            core: Arc::into_raw(core),
+            window: None,
+            borrow: PhantomData,
+        })
+    }
+}
+
+impl Deref for OwnedSite {
+    type Target = Site<'static>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Drop for OwnedSite {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that `new` took, and a site cannot be copied.
+        drop(unsafe { Arc::from_raw(self.0.core) });
     }
 }
 

@@ -92,8 +92,7 @@ pub use error::{Error, Failure, Stop};
 pub use exchange::{AssertExchange, Exchange};
 pub use fault::{Call, Fault, Location};
 pub use hook::chain_panic_hook;
-pub use object::ObjectId;
-pub use rref::Interface;
+pub use object::{Interface, ObjectId};
 pub use task::Task;
 #[cfg(feature = "checkpoint")]
 pub use upgrade::Upgrade;

@@ -1,5 +1,4 @@
 //! Remote references: the only way to reach an object in a domain.
-#![allow(unsafe_code)]
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -9,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::domain::Core;
-use crate::mode::{Mode, Resident, Threaded};
-use crate::object::{Keeper, Kept, Object, Recovery, View};
+use crate::mode::{Mode, Resident};
+use crate::object::{Interface, Keeper, Kept, Object, Recovery, View};
 use crate::primitive::AtomicBool;
 use crate::{DomainId, ObjectId, context};
 
@@ -61,32 +60,12 @@ pub struct RRef<T: ?Sized, M: Mode> {
     pub(crate) view: Arc<View<T>>,
     /// Present in a delegated copy.
     pub(crate) permit: Option<Arc<Permit>>,
-    mode: PhantomData<*const M>,
+    mode: PhantomData<M>,
 }
-
-// SAFETY: the constructors take only `Send` states in this mode, the gate lets one thread in at a
-// time, and the domain of a threaded rref is itself threaded.
-unsafe impl<T: ?Sized> Send for RRef<T, Threaded> {}
-// SAFETY: as above.
-unsafe impl<T: ?Sized> Sync for RRef<T, Threaded> {}
 
 // A state that a panic interrupted is never used again.
 impl<T: ?Sized, M: Mode> UnwindSafe for RRef<T, M> {}
 impl<T: ?Sized, M: Mode> RefUnwindSafe for RRef<T, M> {}
-
-/// A `dyn Trait` whose trait `S` implements. [`#[interface]`](macro@crate::interface) provides it.
-///
-/// # Safety
-///
-/// `coerce` must return its argument, through an unsizing coercion, and do nothing else.
-#[diagnostic::on_unimplemented(
-    message = "`{S}` cannot be used as `{Self}`",
-    note = "the trait must be marked `#[sfi::interface]`, be dyn compatible, and be implemented by `{S}`"
-)]
-pub unsafe trait Interface<S>: 'static {
-    /// Adds the vtable to the pointer.
-    fn coerce(state: NonNull<S>) -> NonNull<Self>;
-}
 
 /// The right of a delegated copy, which lasts while those that it came from last.
 pub(crate) struct Permit {
@@ -139,11 +118,7 @@ impl<S: Resident<M>, M: Mode> RRef<S, M> {
     }
 
     fn enrol(core: Arc<Core>, place: NonNull<S>, keeper: Box<dyn Keeper>, undoes: bool) -> Self {
-        Self {
-            view: View::first(Object::new(core, keeper, undoes), place),
-            permit: None,
-            mode: PhantomData,
-        }
+        Self::from_parts(View::first(Object::new(core, keeper, undoes), place), None)
     }
 
     #[track_caller]
@@ -215,15 +190,17 @@ impl<S: Resident<M> + checkpoint::Checkpointable, M: Mode> RRef<S, M> {
 impl<S: 'static, M: Mode> RRef<S, M> {
     /// Forgets the object's type, and keeps one of its interfaces.
     pub fn into_dyn<T: ?Sized + Interface<S>>(self) -> RRef<T, M> {
-        RRef {
-            view: self.view.as_interface(),
-            permit: self.permit,
-            mode: PhantomData,
-        }
+        RRef::from_parts(self.view.as_interface(), self.permit)
     }
 }
 
 impl<T: ?Sized, M: Mode> RRef<T, M> {
+    /// The view must be of an object of mode `M`.
+    pub(crate) fn from_parts(view: Arc<View<T>>, permit: Option<Arc<Permit>>) -> Self {
+        let mode = PhantomData;
+        Self { view, permit, mode }
+    }
+
     /// A copy that the owner can [revoke](crate::mode::Domain::revoke) without revoking `this`.
     pub fn delegate(this: &Self) -> Self {
         let permit = Permit {
@@ -256,11 +233,7 @@ impl<T: ?Sized, M: Mode> RRef<T, M> {
 
 impl<T: ?Sized, M: Mode> Clone for RRef<T, M> {
     fn clone(&self) -> Self {
-        Self {
-            view: self.view.clone(),
-            permit: self.permit.clone(),
-            mode: PhantomData,
-        }
+        Self::from_parts(self.view.clone(), self.permit.clone())
     }
 }
 

@@ -2,70 +2,19 @@
 //!
 //! `&self` calls overlap, and a `&mut self` call waits its turn without blocking the thread.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, Waker};
 
 use super::admission;
+use super::awaited::{self, Awaiting};
 use crate::context::{self, Site};
 use crate::fault::{Method, Payload};
 use crate::gate::{Blocked, Rank};
 use crate::mode::{Mode, RRef};
-use crate::object::{Hold, Object, flag};
-use crate::primitive::{Mutex, global};
-use crate::{Error, ObjectId, window};
-
-scoped_tls::scoped_thread_local! {
-    /// The object whose async method this thread is polling.
-    static POLLING: Object
-}
-
-global! {
-    /// How many unfinished async calls each object has made to each other.
-    static AWAITED: Mutex<BTreeMap<ObjectId, BTreeMap<ObjectId, usize>>>;
-}
-
-/// An entry of [`AWAITED`].
-struct Awaiting {
-    caller: ObjectId,
-    callee: ObjectId,
-}
-
-impl Awaiting {
-    /// `None` if the caller is not an async method.
-    fn new(callee: ObjectId) -> Option<Self> {
-        let caller = POLLING.is_set().then(|| POLLING.with(|caller| caller.id))?;
-        *(AWAITED.lock().entry(caller).or_default().entry(callee)).or_default() += 1;
-        Some(Self { caller, callee })
-    }
-
-    fn is_on_cycle(&self) -> bool {
-        let awaited = AWAITED.lock();
-        let (mut seen, mut stack) = (BTreeSet::new(), vec![self.callee]);
-        while let Some(object) = stack.pop() {
-            let callees = awaited.get(&object).into_iter().flat_map(BTreeMap::keys);
-            stack.extend(callees.filter(|&&callee| seen.insert(callee)));
-        }
-        seen.contains(&self.caller)
-    }
-}
-
-impl Drop for Awaiting {
-    fn drop(&mut self) {
-        let mut awaited = AWAITED.lock();
-        let callees = awaited.entry(self.caller).or_default();
-        let count = callees.entry(self.callee).or_default();
-        *count -= 1;
-        if *count == 0 {
-            callees.remove(&self.callee);
-        }
-        if callees.is_empty() {
-            awaited.remove(&self.caller);
-        }
-    }
-}
+use crate::object::{Hold, Object, View, flag};
+use crate::{Error, window};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -130,25 +79,8 @@ impl<'r, T: ?Sized, M: Mode> Loan<'r, T, M> {
         }
     }
 
-    /// The state, and the means to run a method on it.
-    ///
-    /// # Safety
-    ///
-    /// Call it once, and use the state only to make the future that [`Driver::start`] is given.
-    pub unsafe fn shared<'l>(&'l mut self) -> (&'l T, Driver<'l, 'r, T, M>) {
-        // SAFETY: the loan keeps the state alive and unchanged, and the driver locks the gate
-        // around each use of it.
-        (unsafe { self.rref.view.target().as_ref() }, Driver(self))
-    }
-
-    /// As [`shared`](Self::shared), for a `&mut self` method.
-    ///
-    /// # Safety
-    ///
-    /// The same, and the loan must be exclusive.
-    pub unsafe fn exclusive<'l>(&'l mut self) -> (&'l mut T, Driver<'l, 'r, T, M>) {
-        // SAFETY: as above, and an exclusive loan keeps every other call out.
-        (unsafe { self.rref.view.target().as_mut() }, Driver(self))
+    pub(super) fn view(&self) -> &'r View<T> {
+        &self.rref.view
     }
 
     fn end(&mut self) {
@@ -176,7 +108,7 @@ impl<'r, T: ?Sized, M: Mode> Loan<'r, T, M> {
 
     fn run<R>(&self, step: impl FnOnce() -> R) -> Result<R, Payload> {
         let object = self.object();
-        POLLING.set(object, || {
+        awaited::polling(object.id, || {
             context::with_window(|window| Site::new(&object.core, window).call(step))
         })
     }
@@ -189,7 +121,7 @@ impl<T: ?Sized, M: Mode> Drop for Loan<'_, T, M> {
 }
 
 /// Starts the method of an async call.
-pub struct Driver<'l, 'r, T: ?Sized, M: Mode>(&'l mut Loan<'r, T, M>);
+pub struct Driver<'l, 'r, T: ?Sized, M: Mode>(pub(super) &'l mut Loan<'r, T, M>);
 
 impl<'l, 'r, T: ?Sized, M: Mode> Driver<'l, 'r, T, M> {
     /// Makes the method's future inside the domain.

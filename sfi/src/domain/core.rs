@@ -35,14 +35,6 @@ pub(crate) struct Core {
     pub(super) state: Mutex<State>,
 }
 
-// SAFETY: only the policy is not known to be thread-safe. A threaded domain takes one that is, and
-// a local domain is reachable only through handles that stay on its thread.
-#[allow(unsafe_code)]
-unsafe impl Send for Core {}
-// SAFETY: as above.
-#[allow(unsafe_code)]
-unsafe impl Sync for Core {}
-
 #[derive(Default)]
 pub(super) enum Condition {
     #[default]

@@ -9,18 +9,27 @@ use std::sync::Arc;
 
 use super::{Core, Domain};
 use crate::fault::Method;
-use crate::mode::{Mode, RRef, Threaded};
-use crate::object::flag;
+use crate::mode::{Mode, RRef};
+use crate::object::{View, flag};
 use crate::primitive::Mutex;
+use crate::rref::Permit;
 use crate::{Error, Failure, window};
 
 const PUBLISH: Method = Method::builtin("Domain", "publish");
 const LOOKUP: Method = Method::builtin("Domain", "lookup");
 
+/// An rref of the directory's mode, with its type erased.
 struct Entry {
-    /// An `RRef<_, M>`.
-    rref: Box<dyn Any>,
+    view: Arc<dyn Any + Send + Sync>,
+    permit: Option<Arc<Permit>>,
     type_name: &'static str,
+}
+
+impl Entry {
+    fn rref<T: ?Sized + 'static, M: Mode>(&self) -> Option<RRef<T, M>> {
+        let view = self.view.clone().downcast::<View<T>>().ok()?;
+        Some(RRef::from_parts(view, self.permit.clone()))
+    }
 }
 
 struct Names {
@@ -52,24 +61,13 @@ struct Names {
 )]
 pub struct Directory<M: Mode> {
     names: Arc<Names>,
-    mode: PhantomData<*const M>,
+    mode: PhantomData<M>,
 }
-
-// SAFETY: the entries are threaded rrefs, behind a mutex.
-#[allow(unsafe_code)]
-unsafe impl Send for Directory<Threaded> {}
-// SAFETY: as above.
-#[allow(unsafe_code)]
-unsafe impl Sync for Directory<Threaded> {}
 
 impl<M: Mode> UnwindSafe for Directory<M> {}
 impl<M: Mode> RefUnwindSafe for Directory<M> {}
 
 impl<M: Mode> Directory<M> {
-    #[expect(
-        clippy::arc_with_non_send_sync,
-        reason = "only a threaded directory is `Send`"
-    )]
     pub(super) fn new(core: Arc<Core>) -> Self {
         let entries = Mutex::default();
         Self {
@@ -91,14 +89,14 @@ impl<M: Mode> Directory<M> {
     pub fn lookup<T: ?Sized + 'static>(&self, name: &str) -> Result<RRef<T, M>, Error> {
         let reason = match self.names.entries.lock().get(name) {
             None => format!("nothing is published as `{name}`"),
-            Some(entry) => match entry.rref.downcast_ref::<RRef<T, M>>() {
+            Some(entry) => match entry.rref::<T, M>() {
                 None => format!(
                     "`{name}` is a `{}`, not a `{}`",
                     entry.type_name,
                     type_name::<T>()
                 ),
-                Some(rref) if has_ended(rref) => format!("`{name}` was revoked or lost"),
-                Some(rref) => return Ok(rref.clone()),
+                Some(rref) if has_ended(&rref) => format!("`{name}` was revoked or lost"),
+                Some(rref) => return Ok(rref),
             },
         };
         let call = self.names.core.call(&LOOKUP);
@@ -115,8 +113,13 @@ impl<M: Mode> Domain<M> {
     /// keeps the object alive while the domain has a handle or a [`Directory`].
     pub fn publish<T: ?Sized + 'static>(&self, name: impl Into<String>, rref: &RRef<T, M>) {
         window::leave(&PUBLISH);
-        let (name, rref, type_name) = (name.into(), Box::new(rref.clone()), type_name::<T>());
-        let old = (self.directory.names.entries.lock()).insert(name, Entry { rref, type_name });
+        let entry = Entry {
+            view: rref.view.clone(),
+            permit: rref.permit.clone(),
+            type_name: type_name::<T>(),
+        };
+        let name = name.into();
+        let old = self.directory.names.entries.lock().insert(name, entry);
         drop(old);
     }
 

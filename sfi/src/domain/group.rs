@@ -37,7 +37,7 @@ pub struct Private(());
 struct Group {
     core: Arc<Core>,
     /// Not a mutex, since the function that runs under it may come back or wait for other objects.
-    gate: Gate,
+    gate: Arc<Gate>,
     batch: RefCell<Batch>,
 }
 
@@ -58,7 +58,7 @@ impl Group {
                 self.0.unlock();
             }
         }
-        self.gate.lock(Rank::Call).ok()?;
+        Gate::lock(&self.gate, Rank::Call).ok()?;
         let _unlock = Unlock(&self.gate);
         let mut batch = self.batch.borrow_mut();
         work(&mut batch)
@@ -201,7 +201,7 @@ impl<M: Mode> Domain<M> {
             #[expect(clippy::arc_with_non_send_sync, reason = "the gate guards the batch")]
             let group = Arc::new(Group {
                 core: self.core.clone(),
-                gate: Gate::new(M::THREADED),
+                gate: Arc::new(Gate::new(M::THREADED)),
                 batch: RefCell::new(batch),
             });
             // Locked, so that another thread's fault cannot rebuild a group that is half there.

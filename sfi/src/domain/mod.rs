@@ -10,7 +10,6 @@ mod reports;
 mod supervision;
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -65,15 +64,7 @@ pub struct Domain<M: Mode> {
     core: Arc<Core>,
     /// Not in the core, where the published rrefs would keep themselves alive.
     directory: Directory<M>,
-    mode: PhantomData<*const M>,
 }
-
-// SAFETY: a threaded domain takes only objects and policies that may change threads.
-#[allow(unsafe_code)]
-unsafe impl Send for Domain<Threaded> {}
-// SAFETY: as above.
-#[allow(unsafe_code)]
-unsafe impl Sync for Domain<Threaded> {}
 
 impl<M: Mode> UnwindSafe for Domain<M> {}
 impl<M: Mode> RefUnwindSafe for Domain<M> {}
@@ -93,7 +84,6 @@ impl<M: Mode> Domain<M> {
         Self {
             directory: Directory::new(core.clone()),
             core,
-            mode: PhantomData,
         }
     }
 
@@ -299,7 +289,6 @@ impl<M: Mode> Clone for Domain<M> {
         Self {
             core: self.core.clone(),
             directory: self.directory.clone(),
-            mode: PhantomData,
         }
     }
 }

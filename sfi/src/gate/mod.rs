@@ -12,6 +12,7 @@ mod fence;
 mod queue;
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use crate::primitive::{self, AtomicU32, AtomicU64, local};
@@ -90,6 +91,17 @@ pub(crate) struct Gate {
     holder: AtomicU64,
     /// Calls that `turns` does not count. Written under the lock.
     calls: AtomicU64,
+}
+
+/// What has a gate. Threads that wait for it keep it alive.
+pub(crate) trait Gated: Send + Sync + 'static {
+    fn gate(&self) -> &Gate;
+}
+
+impl Gated for Gate {
+    fn gate(&self) -> &Gate {
+        self
+    }
 }
 
 /// The store that ends a fast call, unless that ends in [`Gate::unlock`].
@@ -233,11 +245,12 @@ impl Gate {
 
     /// Takes the lock, waiting for another thread if need be. The wait is a safe point.
     #[inline]
-    pub(crate) fn lock(&self, rank: Rank) -> Result<(), Blocked> {
-        if self.try_lock_in_turn() {
+    pub(crate) fn lock(gated: &Arc<impl Gated>, rank: Rank) -> Result<(), Blocked> {
+        let gate = gated.gate();
+        if gate.try_lock_in_turn() || gate.contend(rank)? {
             return Ok(());
         }
-        self.contend(rank)
+        queue::wait(gated.clone(), rank)
     }
 
     #[inline]
@@ -245,12 +258,13 @@ impl Gate {
         self.flags.load(Relaxed) & (HUNGRY | PRESSING) == 0 && self.try_lock()
     }
 
+    /// Spins for a moment, and returns whether that got the lock.
     #[cold]
-    fn contend(&self, rank: Rank) -> Result<(), Blocked> {
+    fn contend(&self, rank: Rank) -> Result<bool, Blocked> {
         if self.is_mine() {
             return Err(Blocked::Reentry);
         }
-        let locked = match rank {
+        Ok(match rank {
             // Backing off lets the holder keep the cache line for a run of calls.
             Rank::Call => spin(8, |round| 4 << round.min(5), || self.try_lock_in_turn()),
             Rank::Maintenance => {
@@ -259,12 +273,7 @@ impl Gate {
                 self.lower(PRESSING);
                 locked
             }
-        };
-        if locked {
-            Ok(())
-        } else {
-            queue::wait(self, rank)
-        }
+        })
     }
 
     /// Gives up the lock, however it was taken. Afterwards [`Self::flags`] shows every flag raised

@@ -1,11 +1,10 @@
 //! Threads that sleep until a gate opens, and the search for cycles among them.
-#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::AcqRel;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Blocked, Gate, HUNGRY, Rank, SLEEPERS, fence, thread_id};
+use super::{Blocked, Gate, Gated, HUNGRY, Rank, SLEEPERS, fence, thread_id};
 use crate::context::Context;
 use crate::primitive::{Condvar, Mutex, global};
 
@@ -29,24 +28,21 @@ enum State {
 
 struct Waiter {
     thread: u64,
-    gate: *const Gate,
+    /// Never the last reference: the thread has another for as long as it is listed.
+    gate: Arc<dyn Gated>,
     rank: Rank,
     state: State,
     hungry: bool,
     signal: Arc<Condvar>,
 }
 
-// SAFETY: `gate` stands for a `&Gate`, and `Gate` is `Sync`.
-unsafe impl Send for Waiter {}
-
 impl Waiter {
     fn gate(&self) -> &Gate {
-        // SAFETY: a waiter is listed only while its `Place`, which borrows the gate, lives.
-        unsafe { &*self.gate }
+        self.gate.gate()
     }
 
     fn is_at(&self, gate: &Gate) -> bool {
-        std::ptr::eq(self.gate, gate)
+        std::ptr::eq(self.gate(), gate)
     }
 
     fn rouse(&mut self, state: State) {
@@ -83,7 +79,8 @@ impl Drop for Place<'_> {
     }
 }
 
-pub(super) fn wait(gate: &Gate, rank: Rank) -> Result<(), Blocked> {
+pub(super) fn wait(gated: Arc<dyn Gated>, rank: Rank) -> Result<(), Blocked> {
+    let gate = gated.gate();
     let (thread, start, signal) = (thread_id(), Instant::now(), Arc::new(Condvar::new()));
     let mut place = Place {
         gate,
@@ -93,7 +90,7 @@ pub(super) fn wait(gate: &Gate, rank: Rank) -> Result<(), Blocked> {
     let mut waiters = WAITERS.lock();
     waiters.push(Waiter {
         thread,
-        gate,
+        gate: gated.clone(),
         rank,
         state: State::Asleep,
         hungry: false,

@@ -8,7 +8,7 @@ use super::burial::DROP;
 use super::{Keeper, Object, Tenure, bury, flag};
 use crate::domain::Damage;
 use crate::fault::{Fault, Method};
-use crate::gate::{Blocked, Rank};
+use crate::gate::{Blocked, Gate, Rank};
 use crate::primitive::local;
 use crate::{Cause, window};
 
@@ -37,7 +37,7 @@ pub(crate) struct Parked {
 impl Object {
     #[inline]
     pub(crate) fn hold(self: &Arc<Self>, rank: Rank) -> Result<Hold<'_>, Blocked> {
-        let locked_here = match self.gate.lock(rank) {
+        let locked_here = match Gate::lock(self, rank) {
             Ok(()) => true,
             Err(Blocked::Reentry) if rank == Rank::Call && self.tenure.get() == Tenure::Parked => {
                 self.tenure.set(Tenure::Using);
@@ -71,20 +71,9 @@ impl Object {
         Ok(holds)
     }
 
-    /// # Safety
-    ///
-    /// This frame has locked the gate, and no call uses the state.
-    pub(crate) unsafe fn held(self: &Arc<Self>) -> Hold<'_> {
-        Hold {
-            object: self,
-            locked_here: true,
-        }
-    }
-
     /// Holds the object, or else makes sure that its holder sees the orders given so far.
     pub(crate) fn hold_or_notify(self: &Arc<Self>) -> Option<Hold<'_>> {
-        // SAFETY: the gate was free, so no call was in progress.
-        self.gate.lock_or_notify().then(|| unsafe { self.held() })
+        self.gate.lock_or_notify().then(|| Hold::of_locked(self))
     }
 
     /// Carries out pending orders, unless someone holds the object; they will.
@@ -98,8 +87,7 @@ impl Object {
     #[cold]
     fn attend_now(self: &Arc<Self>) {
         while flag::is_due(self.gate.flags()) && self.gate.try_lock() {
-            // SAFETY: the gate was free, so no call was in progress.
-            let mut hold = unsafe { self.held() };
+            let mut hold = Hold::of_locked(self);
             hold.settle();
             hold.rebuild_early();
             hold.let_go();
@@ -115,19 +103,18 @@ impl Object {
 }
 
 impl<'a> Hold<'a> {
+    /// For a frame that has just locked the gate.
+    #[inline]
+    pub(super) fn of_locked(object: &'a Arc<Object>) -> Self {
+        Self {
+            object,
+            locked_here: true,
+        }
+    }
+
     #[inline]
     pub(crate) fn object(&self) -> &'a Arc<Object> {
         self.object
-    }
-
-    /// # Panics
-    ///
-    /// If an async call borrows the state.
-    #[inline]
-    pub(super) fn keeper_slot(&mut self) -> &mut Option<Box<dyn Keeper>> {
-        assert!(self.object.gate.flags() & flag::LENT == 0);
-        // SAFETY: there is one hold at a time, and no loan can start while it lasts.
-        unsafe { &mut *self.object.keeper.get() }
     }
 
     /// # Panics

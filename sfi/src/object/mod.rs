@@ -3,8 +3,8 @@
 //! Whatever happens to an object from outside (a revocation, a fault in its domain) only raises a
 //! flag. The flag sends calls to the slow path, and whoever next holds the gate with no call in
 //! progress acts on it. That is why a state is never dropped under a call.
-#![allow(unsafe_code)]
 
+mod access;
 mod burial;
 mod hold;
 #[cfg(feature = "checkpoint")]
@@ -18,6 +18,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+pub use access::Interface;
 pub(crate) use burial::bury;
 pub(crate) use hold::{Hold, Parked};
 #[cfg(feature = "checkpoint")]
@@ -28,9 +29,9 @@ pub(crate) use loans::Loans;
 pub(crate) use view::Replacement;
 pub(crate) use view::View;
 
-use crate::context::Site;
+use crate::context::OwnedSite;
 use crate::domain::Core;
-use crate::gate::Gate;
+use crate::gate::{Gate, Gated};
 use crate::primitive::Mutex;
 
 /// The flags of an object's gate.
@@ -89,7 +90,7 @@ enum Tenure {
 
 #[repr(C)] // The site comes first, so that its address is the object's.
 pub(crate) struct Object {
-    pub(crate) site: Site<'static>,
+    pub(crate) site: OwnedSite,
     pub(crate) gate: Gate,
     pub(crate) core: Arc<Core>,
     pub(crate) id: ObjectId,
@@ -102,20 +103,12 @@ pub(crate) struct Object {
     loans: OnceLock<Box<Loans>>,
 }
 
-// SAFETY: an object of a local domain is reachable only through handles that stay on its thread.
-// In a threaded domain all that the keeper and the fallback hold is `Send` (`Resident<Threaded>`),
-// and the cells are used under the gate or the mutex.
-unsafe impl Send for Object {}
-// SAFETY: as above.
-unsafe impl Sync for Object {}
-
 impl Object {
     /// Enters a state in the domain's table.
     pub(crate) fn new(core: Arc<Core>, keeper: Box<dyn Keeper>, transactional: bool) -> Arc<Self> {
         static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
         let object = Arc::new(Self {
-            // SAFETY: the field `core` keeps the domain alive beside the site.
-            site: unsafe { Site::detached(&core) },
+            site: OwnedSite::new(core.clone()),
             gate: Gate::new(core.threaded),
             core,
             id: ObjectId(NEXT.fetch_add(1, Relaxed)),
@@ -139,6 +132,13 @@ impl Object {
     /// Whether this thread is inside the object's recovery function.
     pub(crate) fn is_rebuilding_here(&self) -> bool {
         self.gate.is_mine() && self.tenure.get() == Tenure::Rebuilding
+    }
+}
+
+impl Gated for Object {
+    #[inline]
+    fn gate(&self) -> &Gate {
+        &self.gate
     }
 }
 

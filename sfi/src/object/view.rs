@@ -5,23 +5,16 @@ use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
-use super::{Hold, Keeper, Object, bury, flag};
-use crate::rref::Interface;
+use super::{Hold, Interface, Keeper, Object, bury, flag};
 
 /// Shared by all the rrefs of one type to one object, so that one store redirects them all.
 pub(crate) struct View<T: ?Sized> {
     pub(crate) object: Arc<Object>,
     /// Written under both the gate and the list of views, and read under either.
-    target: Cell<NonNull<T>>,
+    pub(super) target: Cell<NonNull<T>>,
     /// Set, like `target`, when the state changes to a type that this view cannot show.
     orphaned: Cell<bool>,
 }
-
-// SAFETY: the cells are guarded as they say, and the target is followed only under the gate or a
-// loan, when the argument for `Object` applies.
-unsafe impl<T: ?Sized> Send for View<T> {}
-// SAFETY: as above.
-unsafe impl<T: ?Sized> Sync for View<T> {}
 
 trait AnyView: Any + Send + Sync {
     fn orphan(&self);
@@ -80,14 +73,6 @@ impl Views {
 }
 
 impl<T: ?Sized> View<T> {
-    /// # Safety
-    ///
-    /// The caller has locked the gate, or has a loan.
-    #[inline(always)]
-    pub(crate) unsafe fn target(&self) -> NonNull<T> {
-        self.target.get()
-    }
-
     pub(crate) fn is_orphaned(&self, _: &Hold<'_>) -> bool {
         self.orphaned.get()
     }
