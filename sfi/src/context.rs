@@ -167,6 +167,22 @@ impl Context {
             crate::deadline::safe_point();
         }
     }
+
+    /// Whether [`Self::exact_safe_point`] would unwind or pause.
+    pub(crate) fn is_out_of_time(self) -> bool {
+        #[cfg(feature = "deadline")]
+        return self.has_safe_points() && crate::deadline::is_due();
+        #[cfg(not(feature = "deadline"))]
+        false
+    }
+
+    /// A safe point that reads the clock.
+    pub(crate) fn exact_safe_point(self) {
+        if self.has_safe_points() {
+            #[cfg(feature = "deadline")]
+            crate::deadline::exact_safe_point();
+        }
+    }
 }
 
 #[inline(always)]

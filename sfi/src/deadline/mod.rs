@@ -45,7 +45,7 @@ pub use launch::{Outcome, Paused, launch};
 pub use safe_point::{Interrupt, pause, remaining, safe_point};
 pub use scope::{TimedOut, within};
 
-pub(crate) use safe_point::shielded;
-pub(crate) use scope::limited;
 #[cfg(all(feature = "process", target_os = "linux"))]
-pub(crate) use {patience::Patience, safe_point::exact_safe_point};
+pub(crate) use patience::Patience;
+pub(crate) use safe_point::{exact_safe_point, is_due, shielded};
+pub(crate) use scope::limited;

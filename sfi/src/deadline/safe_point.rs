@@ -131,6 +131,11 @@ pub(crate) fn exact_safe_point() {
     LIMITS.with(|limits| limits.enforce(location));
 }
 
+/// Whether an exact safe point would unwind or pause.
+pub(crate) fn is_due() -> bool {
+    !thread::panicking() && alarm::now() >= LIMITS.with(Limits::earliest)
+}
+
 /// Pauses the [launched](super::launch) call that is running, as if it had used its budget.
 ///
 /// Outside a launched call this is a plain [`safe_point`].

@@ -79,7 +79,17 @@ impl Drop for Place<'_> {
     }
 }
 
+/// Sleeps until the lock is taken. The wait is a safe point.
 pub(super) fn wait(gated: Arc<dyn Gated>, rank: Rank) -> Result<(), Blocked> {
+    // A safe point may pause the thread for good, so it must not be keeping a place in the queue.
+    while !wait_in_line(&gated, rank)? {
+        Context::current().exact_safe_point();
+    }
+    Ok(())
+}
+
+/// Returns false, without the lock, once the thread's time is up.
+fn wait_in_line(gated: &Arc<dyn Gated>, rank: Rank) -> Result<bool, Blocked> {
     let gate = gated.gate();
     let (thread, start, signal) = (thread_id(), Instant::now(), Arc::new(Condvar::new()));
     let mut place = Place {
@@ -114,7 +124,7 @@ pub(super) fn wait(gated: Arc<dyn Gated>, rank: Rank) -> Result<(), Blocked> {
             // A thread that waits has no bias to lose, so this does not come back to the list.
             None if gate.try_lock() => {
                 place.leave(&mut waiters);
-                return Ok(());
+                return Ok(true);
             }
             Some(first) if waiters[first].state == State::Asleep && gate.holder().is_none() => {
                 waiters[first].rouse(State::Woken);
@@ -133,7 +143,9 @@ pub(super) fn wait(gated: Arc<dyn Gated>, rank: Rank) -> Result<(), Blocked> {
         let context = Context::current();
         if context.has_safe_points() {
             drop(signal.wait_timeout(waiters, SLICE));
-            context.safe_point();
+            if context.is_out_of_time() {
+                return Ok(false);
+            }
             waiters = WAITERS.lock();
         } else {
             waiters = signal.wait(waiters).unwrap_or_else(PoisonError::into_inner);

@@ -6,7 +6,7 @@ use std::thread;
 
 use checkpoint::Checkpointable;
 use sfi::deadline::{Outcome, launch, safe_point, within};
-use sfi::{Cause, Domain, Error, RRef, sync};
+use sfi::{AssertExchange, Cause, Domain, Error, RRef, sync};
 
 use crate::{HOUR, SHORT, forever};
 
@@ -152,6 +152,32 @@ fn waiting_for_another_threads_call_ends_at_the_deadline() {
         assert!(within(SHORT, || object.hold()).is_err());
         release.send(()).unwrap();
     });
+}
+
+#[test]
+fn a_call_that_pauses_while_it_waits_holds_nobody_up() {
+    #[sfi::interface]
+    trait Room {
+        fn stay(&mut self, meanwhile: AssertExchange<&mut dyn FnMut()>) {
+            (meanwhile.0)();
+        }
+    }
+    impl Room for Counter {}
+
+    let object = sync::RRef::new(Counter(0));
+    let (mut paused, mut behind) = (None, None);
+    let mut queue_up = || {
+        let (first, second) = (object.clone(), object.clone());
+        paused = Some(launch(move || first.add(10), SHORT));
+        behind = Some(thread::spawn(move || second.add(1)));
+        thread::sleep(10 * SHORT);
+    };
+    object.stay(AssertExchange(&mut queue_up)).unwrap();
+    assert_eq!(behind.unwrap().join().unwrap(), Ok(1));
+    let Some(Outcome::Paused(call)) = paused else {
+        panic!("the call should have paused");
+    };
+    assert!(matches!(call.resume(HOUR), Outcome::Done(Ok(11))));
 }
 
 #[test]
