@@ -8,6 +8,7 @@ mod entry;
 mod hash_iter;
 mod hash_map;
 mod hash_set;
+mod labels;
 #[doc(hidden)]
 pub mod queue;
 mod replace;

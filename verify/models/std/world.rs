@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+pub use crate::labels::*;
+
 /// The built-in channels that the models use, numbered as in the policy.
 pub const PROCESS: u32 = 5;
 pub const LOG: u32 = 7;

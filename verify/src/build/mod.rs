@@ -19,7 +19,8 @@ use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, Message, Metadata, Package};
 use rustc_hash::FxBuildHasher;
 
-use self::models::{Extent, Models};
+pub use self::models::Extent;
+use self::models::Models;
 pub use self::selection::Selection;
 pub use self::toolchain::Toolchain;
 use crate::ir::Origin;
@@ -130,13 +131,13 @@ impl Workspace {
             .find(|package| *package.name == name)
     }
 
-    /// Builds the selected targets.
+    /// Builds the selected targets, with at most these models.
     ///
     /// # Errors
     ///
     /// If they do not compile. rustc's messages have then been printed.
-    pub fn build(&self, selection: &Selection) -> Result<Vec<Program>> {
-        let (models, mut built) = self.compile(selection)?;
+    pub fn build(&self, selection: &Selection, extent: Extent) -> Result<Vec<Program>> {
+        let (models, mut built) = self.compile(selection, extent)?;
         eprint!("{}", built.errors);
         ensure!(built.succeeded, "the program does not compile");
 
@@ -152,7 +153,13 @@ impl Workspace {
                 .iter()
                 .all(|file| file.starts_with(&for_target))
         });
-        folders.extend(built.artifacts.iter().filter_map(folder));
+        let modelled = Extent::of(&models.folder).suite;
+        folders.extend(
+            built
+                .artifacts
+                .iter()
+                .flat_map(|artifact| own_folders(artifact, modelled)),
+        );
         folders.sort();
         folders.dedup();
         let mut ours = vec![models.library.clone()];
@@ -238,7 +245,7 @@ impl Workspace {
     }
 
     /// Builds with the models, or without those that lack something which the program uses.
-    fn compile(&self, selection: &Selection) -> Result<(Models, Built)> {
+    fn compile(&self, selection: &Selection, most: Extent) -> Result<(Models, Built)> {
         // What a dependency needs stays the same for as long as the lock file does.
         let lock = || {
             std::fs::read_to_string(self.metadata.workspace_root.join("Cargo.lock"))
@@ -247,20 +254,21 @@ impl Workspace {
         let memo = || {
             self.directory.join(format!(
                 "extent-{:016x}",
-                FxBuildHasher.hash_one((lock(), selection.arguments()))
+                FxBuildHasher.hash_one((lock(), selection.arguments(), most.name()))
             ))
         };
-        let mut extent =
-            std::fs::read_to_string(memo()).map_or(Extent::ALL, |name| Extent::named(&name));
+        let mut extent = std::fs::read_to_string(memo()).map_or(most, |name| Extent::named(&name));
         loop {
             let models = Models::build(&self.toolchain, &self.directory, extent)?;
             let built = self.cargo(selection, &models)?;
-            let has_tokio = built
-                .artifacts
-                .iter()
-                .any(|artifact| artifact.target.name == "tokio");
+            let uses = |name: &str| {
+                built
+                    .artifacts
+                    .iter()
+                    .any(|artifact| artifact.target.name == name)
+            };
             let Some((less, what)) = extent
-                .after(&built.errors, has_tokio)
+                .after(&built.errors, uses)
                 .filter(|_| !built.succeeded)
             else {
                 return Ok((models, built));
@@ -351,15 +359,22 @@ fn sources(built: &Path, root: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn folder(artifact: &Artifact) -> Option<(PathBuf, Origin)> {
-    let package = artifact.manifest_path.parent()?;
-    Some(
-        if artifact.target.name == "ifc" && artifact.package_id.repr.contains("beyond-ifc") {
-            (package.join("src").into(), Origin::Std)
-        } else if artifact.package_id.repr.starts_with("path+") {
-            (package.into(), Origin::User)
-        } else {
-            (package.into(), Origin::Dependency)
-        },
-    )
+/// Whose code the folders of an artifact's package hold. Our own libraries count the same whether or
+/// not they are dependencies by path.
+fn own_folders(artifact: &Artifact, modelled: bool) -> Vec<(PathBuf, Origin)> {
+    let (package, id) = (
+        artifact.manifest_path.with_file_name(""),
+        &artifact.package_id.repr,
+    );
+    let (name, within) = (&artifact.target.name, |folder| package.join(folder).into());
+    let is_ours = id.contains(&format!("beyond-{name}"));
+    match name.as_str() {
+        "ifc" if is_ours => vec![(within("src"), Origin::Std)],
+        "sfi" | "checkpoint" if is_ours && modelled => {
+            vec![(within("src"), Origin::Std), (within("model"), Origin::Std)]
+        }
+        "sfi" | "checkpoint" if is_ours => vec![(within("src"), Origin::Dependency)],
+        _ if id.starts_with("path+") => vec![(package.into(), Origin::User)],
+        _ => vec![(package.into(), Origin::Dependency)],
+    }
 }

@@ -24,6 +24,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "std/hash_iter.rs",
     "std/hash_map.rs",
     "std/hash_set.rs",
+    "std/labels.rs",
     "std/lib.rs",
     "std/queue.rs",
     "std/replace.rs",
@@ -46,28 +47,45 @@ const SOURCES: &[(&str, &str)] = sources![
 /// The crates that are channels, each with the release that its observer is written for.
 const OBSERVED: [(&str, &str); 2] = [("log", "0.4."), ("tracing_core", "0.1.")];
 
+/// Our own packages that bring their models with them, in `model/` beside `src/`.
+const SUITE: [&str; 3] = [
+    "beyond-checkpoint",
+    "beyond-checkpoint-derive",
+    "beyond-sfi",
+];
+
 const LIBRARY: &str = "libifc_std.rlib";
 /// Marks the file of the real tokio, beside which the model takes its place.
 const REAL: &str = "-real";
 
 /// Which types have models in place of their real code. The models of functions are always used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Extent {
+pub struct Extent {
+    pub(super) suite: bool,
     tokio: bool,
     trees: bool,
     std: bool,
 }
 
 impl Extent {
-    pub(super) const ALL: Self = Self {
+    /// For `check`.
+    pub const ALL: Self = Self {
+        suite: true,
         tokio: true,
         trees: true,
         std: true,
     };
 
+    /// For `prove`, which follows real runs. The models of our own crates have none.
+    pub const EXACT: Self = Self {
+        suite: false,
+        ..Self::ALL
+    };
+
     /// The name of the folder that a build to this extent is in.
     pub(super) fn name(self) -> String {
         let real = [
+            ("-suite", self.suite),
             ("-tokio", self.tokio),
             ("-trees", self.trees),
             ("-std", self.std),
@@ -79,6 +97,7 @@ impl Extent {
 
     pub(super) fn named(name: &str) -> Self {
         Self {
+            suite: !name.contains("-suite"),
             tokio: !name.contains("-tokio"),
             trees: !name.contains("-trees"),
             std: !name.contains("-std"),
@@ -86,7 +105,7 @@ impl Extent {
     }
 
     /// The extent of the models in a folder.
-    fn of(folder: &Path) -> Self {
+    pub(super) fn of(folder: &Path) -> Self {
         Self::named(
             &folder
                 .parent()
@@ -97,7 +116,13 @@ impl Extent {
     }
 
     /// What to try next, if these errors may come from a gap in a model and not from the program.
-    pub(super) fn after(self, errors: &str, has_tokio: bool) -> Option<(Self, &'static str)> {
+    pub(super) fn after(
+        self,
+        errors: &str,
+        uses: impl Fn(&str) -> bool,
+    ) -> Option<(Self, &'static str)> {
+        let tokio = self.tokio && uses("tokio");
+        let suite = self.suite && (uses("sfi") || uses("checkpoint"));
         let mentions = |words: &[&str]| words.iter().any(|word| errors.contains(word));
         // Errors of syntax have no code.
         if !errors.contains("[E0") {
@@ -110,7 +135,15 @@ impl Extent {
                 },
                 "std's ordered maps",
             ))
-        } else if self.tokio && has_tokio {
+        } else if suite && (!tokio || mentions(&["sfi", "RRef", "checkpoint", "Snapshot"])) {
+            Some((
+                Self {
+                    suite: false,
+                    ..self
+                },
+                "`sfi` or `checkpoint`",
+            ))
+        } else if tokio {
             Some((
                 Self {
                     tokio: false,
@@ -125,6 +158,7 @@ impl Extent {
         {
             Some((
                 Self {
+                    suite: false,
                     tokio: false,
                     trees: false,
                     std: false,
@@ -293,6 +327,24 @@ pub(super) fn arguments(folder: &Path) -> Vec<OsString> {
         with_std(folder).into()
     } else {
         Vec::new()
+    }
+}
+
+/// Has the model compiled in place of the real code, if these arguments are for one of our crates.
+pub(super) fn for_suite(arguments: &mut [OsString], folder: &Path) {
+    let package = std::env::var("CARGO_PKG_NAME").unwrap_or_default();
+    if !SUITE.contains(&&*package) || !Extent::of(folder).suite {
+        return;
+    }
+    for argument in arguments {
+        let root = Path::new(argument);
+        if let Some(package) = root
+            .ancestors()
+            .nth(2)
+            .filter(|_| root.ends_with("src/lib.rs"))
+        {
+            *argument = package.join("model/lib.rs").into();
+        }
     }
 }
 

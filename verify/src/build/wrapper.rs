@@ -43,7 +43,8 @@ pub(super) fn run(models: &Path) -> Result<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     let compiler = arguments.next().context("cargo named no compiler")?;
     let mut command = Command::new(&compiler);
-    let arguments: Vec<_> = arguments.collect();
+    let mut arguments: Vec<_> = arguments.collect();
+    models::for_suite(&mut arguments, models);
     let has = |prefix: &str| {
         arguments
             .iter()

@@ -11,7 +11,7 @@ use super::plan::{Plan, Stage};
 use super::promote::promoted;
 use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
 use super::{Analysis, Overrun, PATIENCE, Result, trusted};
-use crate::ir::{BlockId, Body, FuncId, LocId, Module, Op, Operand, OperandKind, Origin};
+use crate::ir::{BlockId, FuncId, LocId, Op, Operand, OperandKind, Origin};
 use crate::verdict::StepKind;
 
 /// A function without loops is run in its caller's flow if it has at most so many instructions and
@@ -20,12 +20,6 @@ const INLINED: (usize, u64) = (80, 400);
 /// How many budgets a call into std gets. Its generic code is what users' data structures are made of.
 const STD_SHARE: u64 = 4;
 
-/// The system call that only orders other threads' memory.
-const MEMBARRIER: u64 = if cfg!(target_arch = "x86_64") {
-    324
-} else {
-    283
-};
 /// What fraction of a budget a call gets whose arguments come from a summary.
 const MIXED_SHARE: u64 = 16;
 
@@ -63,21 +57,8 @@ pub struct Context {
     pub in_hook: bool,
     /// Whether it runs in another thread than the first.
     pub spawned: bool,
-}
-
-/// The code that is analysed for a body. Reading a snapshot is as large a job when `checkpoint` is
-/// a dependency by path as when it is not, so it gets a budget either way.
-fn prepared(module: &Module, body: &Body) -> Body {
-    let mut body = promoted(body);
-    let file = body.loc.map(|loc| module.file(module.location(loc).file));
-    if file.is_some_and(|file| {
-        file.path
-            .ancestors()
-            .any(|folder| folder.ends_with("checkpoint/src"))
-    }) {
-        body.origin = body.origin.max(Origin::Dependency);
-    }
-    body
+    /// Which protection domain it runs in.
+    pub domain: Option<u32>,
 }
 
 /// When the library call being analysed is given up.
@@ -242,7 +223,7 @@ impl<'m> Analysis<'m> {
             let code = || {
                 Some(Callee::Code(Rc::new(Plan::new(
                     module,
-                    bodies.push_get(Box::new(prepared(module, module.body(id)?))),
+                    bodies.push_get(Box::new(promoted(module.body(id)?))),
                     function.params.len(),
                 ))))
             };
@@ -432,12 +413,7 @@ impl<'m> Analysis<'m> {
             Callee::Code(plan) => plan,
             Callee::Model(model) => return self.call_model(flow, id, model, args, returns, unwind),
             Callee::Missing => {
-                let number = args
-                    .first()
-                    .and_then(|number| number.vals().next()?.constant());
-                if self.module.function(id).path != "syscall" || number != Some(MEMBARRIER) {
-                    self.doubt_external(id);
-                }
+                self.doubt_external(id);
                 return Ok(flow
                     .giving(Val::unknown(returns, Taint::NONE), returns)
                     .into());

@@ -22,6 +22,8 @@ pub struct Effects {
     pub raises: (u32, Option<LocId>),
     pub reads_input: bool,
     pub statics: Vec<GlobalId>,
+    pub pools: Vec<FuncId>,
+    pub uses_domain: bool,
     pub panics: bool,
     /// Whether a panic's message may hold data, and whose panics there are.
     pub formats_panics: bool,
@@ -139,8 +141,10 @@ impl Effects {
         }
     }
 
-    fn add_model(&mut self, model: Model) {
+    fn add_model(&mut self, id: FuncId, model: Model) {
         match model {
+            Model::Pool => self.pools.push(id),
+            Model::Domain => self.uses_domain = true,
             Model::Panic(Panic::Abort) => {}
             Model::Panic(kind) => {
                 self.panics = true;
@@ -247,7 +251,7 @@ impl<'m> Analysis<'m> {
                 Kind::Function => {
                     let id = FuncId(obj.index() as u32);
                     if let Some(model) = Model::of(module.function(id)) {
-                        effects.add_model(model);
+                        effects.add_model(id, model);
                     } else if let Some(body) = module.body(id) {
                         effects.add_body(module, body, &mut work);
                     } else {
@@ -313,7 +317,7 @@ impl<'m> Analysis<'m> {
             } else if !seen.insert(id) || function.no_return {
             } else if let Some(model) = Model::of(function) {
                 let mut effects = Effects::default();
-                effects.add_model(model);
+                effects.add_model(id, model);
                 loud = !effects.channels.is_empty();
             } else if let Some(body) = module.body(id) {
                 let emits = |inst: &crate::ir::Inst| {

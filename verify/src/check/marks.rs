@@ -229,11 +229,7 @@ impl Analysis<'_> {
             }
             Mark::Lower(bits) => self.lower(flow, address, size, bits.0),
             Mark::Emit(channel) => {
-                let data = if size == 0 {
-                    Taint::NONE
-                } else {
-                    self.shown(flow, address, size, layout, 0)
-                };
+                let data = self.shown(flow, address, size, layout, 0);
                 self.emit(channel, data, self.pc(flow));
             }
         }
@@ -259,7 +255,7 @@ impl Analysis<'_> {
 
     /// The label of a value and of all that it points to. Where the type is known, a reference to
     /// one field does not show its neighbours.
-    fn shown(
+    pub(super) fn shown(
         &mut self,
         flow: &Flow,
         address: &Val,
@@ -267,6 +263,9 @@ impl Analysis<'_> {
         layout: Option<LayoutId>,
         depth: u32,
     ) -> Taint {
+        if size == 0 {
+            return Taint::NONE;
+        }
         let record: Record = self.read(flow, address, size);
         let mut taint = record.taint();
         for cell in record

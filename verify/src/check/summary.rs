@@ -183,8 +183,10 @@ impl Analysis<'_> {
         let (code, effects) = loop {
             let (code, effects) = self.effects_of(&reach.code);
             let named = reach.code.len();
-            for &id in &effects.statics {
-                let pointer = self.global_pointer(id, 0);
+            let mut shared = Vec::from_iter(effects.uses_domain.then(|| self.domain()));
+            shared.extend(effects.statics.iter().map(|&id| self.global_pointer(id, 0)));
+            shared.extend(effects.pools.iter().map(|&id| self.pool(id)));
+            for pointer in shared {
                 self.explore(&flow, &mut reach, pointer, ANY_USE);
             }
             if reach.code.len() == named {
@@ -219,7 +221,10 @@ impl Analysis<'_> {
         if effects.calls_out.is_some() {
             self.doubt_callback(taint.join(pc));
         }
-        flow.default_hook |= effects.changes_hook;
+        if effects.changes_hook {
+            flow.default_hook = true;
+            self.unhook_domains();
+        }
 
         let region = self.allocate(
             &mut flow,

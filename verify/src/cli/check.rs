@@ -11,7 +11,7 @@ use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
 use super::{STACK, cache, constants, generic};
-use crate::build::{Kind, Program, Selection, Workspace};
+use crate::build::{Extent, Kind, Program, Selection, Workspace};
 use crate::ir::Position;
 use crate::llvm::Loaded;
 use crate::report::{self, Report, Subject};
@@ -47,7 +47,7 @@ struct Findings {
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let workspace = super::open(&arguments.selection)?;
-    let programs = workspace.build(&arguments.selection)?;
+    let programs = workspace.build(&arguments.selection, Extent::ALL)?;
     if let Some(name) = &arguments.print_ir {
         for program in &programs {
             print!(

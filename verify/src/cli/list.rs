@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::build::Selection;
+use crate::build::{Extent, Selection};
 use crate::llvm::SiteKind;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ enum Format {
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let workspace = super::open(&arguments.selection)?;
     let mut sites = BTreeSet::new();
-    for program in workspace.build(&arguments.selection)? {
+    for program in workspace.build(&arguments.selection, Extent::ALL)? {
         let all = super::load(&workspace, &program)?.0.sites.into_iter();
         sites.extend(
             all.filter(|site| matches!(site.kind, SiteKind::Declassify | SiteKind::Endorse)),

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::build::{Program, Selection, Workspace};
+use crate::build::{Extent, Program, Selection, Workspace};
 use crate::prove::{self, Job, Proof};
 use crate::report::{self, Report, Subject};
 use crate::verdict::Doubt;
@@ -33,7 +33,7 @@ pub(super) struct Arguments {
 pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
     let workspace = super::open(&arguments.selection)?;
     arguments.selection.all_targets |= !arguments.selection.names_targets();
-    let programs = workspace.build(&arguments.selection)?;
+    let programs = workspace.build(&arguments.selection, Extent::EXACT)?;
     let usual = || workspace.directory.with_file_name("proofs");
     let folder = arguments.emit.map(|chosen| chosen.unwrap_or_else(usual));
     let filter = arguments.filter.unwrap_or_default();

@@ -5,6 +5,7 @@ mod apart;
 mod external;
 mod format;
 mod panic;
+mod suite;
 
 use super::call::{Exits, Unwind};
 use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value, arithmetic};
@@ -14,6 +15,7 @@ use super::{Analysis, Result};
 use crate::ir::{FuncId, Function, Origin, Pure};
 use crate::policy::{ChannelId, External};
 pub use panic::Panic;
+pub use suite::Domains;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Model {
@@ -44,6 +46,12 @@ pub enum Model {
     },
     /// Exchanges two runs of bytes.
     Swap,
+    /// A number with the label of a value and of all that it points to.
+    Digest,
+    /// The shared word that is named after this function.
+    Pool,
+    Domain,
+    EnterDomain,
 }
 
 impl Model {
@@ -61,8 +69,10 @@ impl Model {
                 Self::Rethrow
             }
             "dlsym" => Self::Lookup,
-            // These only wait and wake, and note where a panic was. The default hook stays in force.
-            "sfi::hook::install_once" | "sfi::gate::queue::wake" => Self::Inert,
+            "__ifc_digest" => Self::Digest,
+            "<ifc_std::labels::Pool>::cell" => Self::Pool,
+            "__ifc_domain" => Self::Domain,
+            "__ifc_within" => Self::EnterDomain,
             "std::sys::random::linux::hashmap_random_keys"
             | "std::thread::functions::available_parallelism"
             | "std::thread::available_parallelism" => Self::Inert,
@@ -120,6 +130,8 @@ pub enum Special {
     Outside,
     /// Its label is that of how far input has been read, where the descriptor is not known.
     Position,
+    /// Its label is that of the panics that domains have kept quiet, which an abort brings out.
+    Silenced,
     /// The panic hooks that have been installed.
     Hooks,
     DefaultHookVtable,
@@ -135,7 +147,7 @@ pub enum Special {
 }
 
 impl Special {
-    const ALL: [Self; 15] = {
+    const ALL: [Self; 16] = {
         use Special::*;
         [
             Text,
@@ -144,6 +156,7 @@ impl Special {
             Caller,
             Outside,
             Position,
+            Silenced,
             Hooks,
             DefaultHookVtable,
             DefaultHook,
@@ -192,7 +205,7 @@ impl Special {
                 END,
                 Sharing::Constant,
             ),
-            Self::Outside | Self::Position => (
+            Self::Outside | Self::Position | Self::Silenced => (
                 Record::of(Val::unknown(1, Taint::NONE), 1),
                 1,
                 Sharing::Mutable,
@@ -295,6 +308,13 @@ impl Analysis<'_> {
                     .map(|value| value.clone().into_scalar(returns))
                     .collect();
                 arithmetic::pure(&op, &operands, 8 * returns, returns)
+            }
+            Model::EnterDomain => return self.enter_domain(flow, id, &args, unwind),
+            Model::Domain => self.domain().into(),
+            Model::Pool => self.pool(id).into(),
+            Model::Digest => {
+                let size = args[1].bounds(64).hi.min(END.into()) as u32;
+                Val::unknown(returns, self.shown(&flow, &args[0], size, None, 0)).into()
             }
             Model::Payload => panic::payload(&args[0]),
             Model::Calm => self.calm(&flow).into(),

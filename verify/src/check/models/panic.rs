@@ -232,10 +232,16 @@ impl Analysis<'_> {
     ) -> Result<Exits> {
         let cause = self.pc(&flow);
         let mut flow = self.unwound(flow, cause, unwind);
-        if flow.default_hook {
+        if self.is_silenced(unwind) {
+            self.remember(Special::Silenced, message);
+        } else if flow.default_hook {
             // A secret may have decided whether another hook took its place.
             let replaced = self.recall(&flow, Special::Hooks);
             self.emit(ChannelId::PANIC, message, self.pc(&flow).join(replaced));
+        }
+        if self.context.domain.is_some() && unwind != Unwind::Caught {
+            let earlier = self.recall(&flow, Special::Silenced);
+            self.emit(ChannelId::PANIC, earlier, Taint::NONE);
         }
         let mut text = Special::Message.pointer();
         text.stain(message, Depth::Full);
@@ -350,6 +356,7 @@ impl Analysis<'_> {
     }
 
     pub(super) fn take_hook(&mut self, flow: &mut Flow) -> Value {
+        self.unhook_domains();
         let mut hooks = self.read(flow, &Special::Hooks.pointer(), 16);
         if std::mem::replace(&mut flow.default_hook, true) {
             hooks.join(
