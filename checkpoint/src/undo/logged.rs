@@ -240,21 +240,13 @@ impl<D: Walk> Logged<D> {
         self.contents = contents;
         let log = self.log.insert(log);
         let height = log.find(ticket).map_or(0, |mark| mark.height);
-        log.tape.check()?;
-        let mut run = || {
-            while log.tape.height() > height {
-                match (log.tape.pop::<u8>()?, &mut self.contents) {
-                    (REPLACED, Some(contents)) => log.tape.pop_into(contents)?,
-                    (REPLACED, none) => *none = Some(log.tape.pop()?),
-                    (change, Some(contents)) => undo(contents, change, &mut log.tape)?,
-                    (_, None) => return Err(Error::MovedAway),
-                }
+        log.tape.rewind(height, |tape| {
+            match (tape.pop::<u8>()?, &mut self.contents) {
+                (REPLACED, Some(contents)) => tape.pop_into(contents),
+                (REPLACED, none) => tape.pop().map(|contents| *none = Some(contents)),
+                (change, Some(contents)) => undo(contents, change, tape),
+                (_, None) => Err(Error::MovedAway),
             }
-            Ok(())
-        };
-        run().or_else(|error| {
-            log.tape.spoil(error);
-            log.tape.check()
         })
     }
 }

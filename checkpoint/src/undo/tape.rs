@@ -13,6 +13,8 @@ pub(crate) struct Tape {
     frames: Vec<Frame>,
     /// Why a value could not be pushed. The tape is of no use then, until it is cleared.
     failure: Option<Error>,
+    /// Whether a change was only partly popped. The rest would be read, unchecked, as other types.
+    is_torn: bool,
 }
 
 /// Takes back the start of a change if the user's code panics, so that the tape stays in step.
@@ -33,6 +35,7 @@ impl Tape {
             saver: Saver::new(),
             frames: Vec::new(),
             failure: None,
+            is_torn: false,
         }
     }
 
@@ -93,26 +96,80 @@ impl Tape {
         result
     }
 
-    /// Fails if the tape cannot be read back.
-    pub fn check(&mut self) -> Result<()> {
-        let spoiled = || Error::unsupported("an earlier change could not be logged or undone");
-        match &mut self.failure {
-            Some(failure) => Err(mem::replace(failure, spoiled())),
-            None => Ok(()),
+    /// Has `undo` pop one whole change at a time, down to `height`. If it fails or panics, the
+    /// tape cannot be rewound again until it is cleared.
+    pub fn rewind(
+        &mut self,
+        height: usize,
+        mut undo: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let was_torn = mem::replace(&mut self.is_torn, true);
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
         }
-    }
-
-    pub fn spoil(&mut self, error: Error) {
-        self.failure = Some(error);
+        if was_torn {
+            let reason = "an earlier change could not be logged or undone";
+            return Err(Error::unsupported(reason));
+        }
+        while self.height() > height {
+            undo(self)?;
+        }
+        self.is_torn = false;
+        Ok(())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn clear(&mut self, leaves_only: bool) {
         self.frames.clear();
+        self.is_torn = false;
         if leaves_only {
             return self.saver.image.bytes.clear();
         }
         self.failure = None;
         self.saver.image.truncate(Frame::START);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::hash::{BuildHasher, DefaultHasher};
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use crate::{Journal, undo};
+
+    thread_local!(static REFUSE: Cell<bool> = const { Cell::new(false) });
+
+    #[derive(Default)]
+    struct Moody;
+
+    impl BuildHasher for Moody {
+        type Hasher = DefaultHasher;
+
+        fn build_hasher(&self) -> DefaultHasher {
+            assert!(!REFUSE.take());
+            DefaultHasher::new()
+        }
+    }
+
+    #[test]
+    fn a_change_that_was_half_undone_is_not_read_as_another() {
+        // Read out of step, the old value would pass for a key that is not UTF-8, and its change.
+        let old = vec![0xff, 1];
+        let mut map: undo::Map<String, Vec<u8>, Moody> =
+            [("key".into(), old)].into_iter().collect();
+        let mut journal = Journal::new();
+        journal.begin(&mut map).unwrap();
+        journal.begin(&mut map).unwrap();
+        map.insert("key".into(), vec![2]);
+        REFUSE.set(true);
+        assert!(catch_unwind(AssertUnwindSafe(|| journal.rollback(&mut map))).is_err());
+        let error = journal.rollback(&mut map).unwrap_err();
+        assert!(error.to_string().contains("an earlier change"), "{error}");
+
+        journal.begin(&mut map).unwrap();
+        map.insert("key".into(), vec![3]);
+        journal.rollback(&mut map).unwrap();
+        assert_eq!(map["key"], [2]);
     }
 }
