@@ -184,8 +184,9 @@ pub(super) fn sweep<'a>(objects: impl Iterator<Item = &'a Arc<Object>> + Clone) 
 
 #[cfg(feature = "tracing")]
 fn trace(fault: &Fault) {
-    // A subscriber that panics must not unwind through a recovery.
-    drop(std::panic::catch_unwind(|| {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    let traced = catch_unwind(|| {
         tracing::error!(
             target: "sfi",
             domain = %fault.call.domain,
@@ -195,7 +196,10 @@ fn trace(fault: &Fault) {
             location = fault.location.as_ref().map(tracing::field::display),
             "{fault}"
         );
-    }));
+    });
+    // A held object may be without its state here, so neither a subscriber's panic nor one in the
+    // destructor of its payload may go further.
+    std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(traced))));
 }
 
 #[cfg(not(feature = "tracing"))]

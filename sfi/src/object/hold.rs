@@ -141,10 +141,12 @@ impl<'a> Hold<'a> {
     fn obey(&mut self, flags: u32) {
         let object = self.object;
         if flags & flag::ENDED != 0 {
-            self.end();
-        } else if flags & flag::FALL_BACK != 0 && self.fall_back() {
-            object.gate.raise(flag::EMPTY);
-        } else if flags & flag::CONDEMNED != 0 && self.keeper().can_rebuild() {
+            return self.end();
+        }
+        if flags & flag::FALL_BACK != 0 && self.fall_back() {
+            return;
+        }
+        if flags & flag::CONDEMNED != 0 && self.keeper().can_rebuild() {
             object.gate.raise(flag::EMPTY);
             if let Err(fault) = self.lasting(&DROP, |keeper| keeper.clear()) {
                 object.core.record(fault);

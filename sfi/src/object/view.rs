@@ -169,6 +169,7 @@ impl Hold<'_> {
         let Some(fallback) = fallback else {
             return false;
         };
+        object.gate.raise(flag::EMPTY);
         let old = self.replace(*fallback);
         // `bury` contains what the destructors do.
         drop(crate::window::lasting(&object.core, || {
