@@ -196,11 +196,11 @@ impl<T: ?Sized, M: Mode, F> Drop for Running<'_, '_, T, M, F> {
         }
         let object = self.loan.object();
         // As upkeep, so that the wait is not a safe point.
-        let hold = object.site.upkeep(|| object.hold(Rank::Call));
+        let hold = object.site.upkeep(|| object.hold(Rank::Cancellation));
         match hold {
             // A call further up this stack can only be one that shares the state.
             Ok(Ok(_) | Err(Blocked::Reentry)) => self.finish(),
-            // Another thread is using the state, and waits for this one.
+            // Another thread is using the state, and waits for this one in a cancellation of its own.
             _ => {
                 std::mem::forget(self.future.take());
                 self.loan.stage = Stage::Over;

@@ -70,13 +70,15 @@ pub(crate) enum Blocked {
     Deadlock,
 }
 
-/// Who gives up when threads wait for each other.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// When threads wait for each other, the lowest rank gives up. Among equals, the last to come does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Rank {
-    /// A call, which gives up only if it closes a cycle of calls.
-    Call,
-    /// Maintenance, which can try again and so gives way to calls.
+    /// Maintenance, which can try again.
     Maintenance,
+    /// A call, which can return an error.
+    Call,
+    /// The drop of an async call, which can do neither.
+    Cancellation,
 }
 
 pub(crate) struct Gate {
@@ -266,7 +268,9 @@ impl Gate {
         }
         Ok(match rank {
             // Backing off lets the holder keep the cache line for a run of calls.
-            Rank::Call => spin(8, |round| 4 << round.min(5), || self.try_lock_in_turn()),
+            Rank::Call | Rank::Cancellation => {
+                spin(8, |round| 4 << round.min(5), || self.try_lock_in_turn())
+            }
             Rank::Maintenance => {
                 self.raise(PRESSING);
                 let locked = spin(64, |_| 4, || self.try_lock());

@@ -22,7 +22,7 @@ global! {
 enum State {
     Asleep,
     Woken,
-    /// Told to give up, so that a call can go on.
+    /// Told to give up, so that a thread of higher rank can go on.
     Evicted,
 }
 
@@ -166,7 +166,7 @@ fn victim(waiters: &[Waiter], me: usize) -> Option<usize> {
     let (mut at, mut victim) = (me, me);
     for _ in waiters {
         at = position(waiters, waiters[at].gate().holder()?)?;
-        if waiters[at].rank == Rank::Maintenance {
+        if waiters[at].rank <= waiters[victim].rank {
             victim = at;
         }
         if at == me {

@@ -99,9 +99,9 @@ impl Object {
     }
 
     fn wake<S>(&self, spent: S, wakers: impl IntoIterator<Item = Waker>) {
-        self.core.contain(&WAKE, || {
-            wakers.into_iter().for_each(Waker::wake);
-            drop(spent);
-        });
+        for waker in wakers {
+            self.core.contain(&WAKE, || waker.wake());
+        }
+        self.core.contain(&WAKE, || drop(spent));
     }
 }

@@ -257,3 +257,36 @@ fn async_calls_are_send_and_run_on_several_executors() {
     });
     assert_eq!(object.get(), Ok(1200));
 }
+
+#[test]
+fn cancelling_an_async_call_wins_a_cycle_and_gives_the_state_back() {
+    #[sfi::interface]
+    trait Idle {
+        async fn idle(&self) {
+            std::future::pending().await
+        }
+    }
+    impl Idle for Counter {}
+
+    let (lent, other) = (RRef::new(Counter(0)), RRef::new(Counter(0)));
+    let mut call = Box::pin(lent.idle());
+    assert!(Tally::default().poll(call.as_mut()).is_pending());
+    let (call, inside) = (std::cell::Cell::new(Some(call)), Barrier::new(2));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let call_other = || {
+                inside.wait();
+                fails!(other.add(1), Deadlock);
+            };
+            lent.look(job(&call_other)).unwrap();
+        });
+        let cancel = || {
+            inside.wait();
+            // So that the cancellation is what closes the cycle.
+            thread::sleep(Duration::from_millis(50));
+            drop(call.take());
+        };
+        other.run(job(&cancel)).unwrap();
+    });
+    assert_eq!(lent.add(1), Ok(1));
+}

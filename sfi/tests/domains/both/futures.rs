@@ -1,6 +1,8 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::Poll::{self, Pending, Ready};
+use std::task::{Context, Wake};
 
 use sfi::{AssertExchange, DomainId};
 
@@ -107,6 +109,33 @@ fn a_suspended_call_keeps_the_state_until_it_is_woken_to_fail() {
         assert!(matches!(poll(call), Ready(Err(_))));
         assert_eq!((drops.count(), object.get().ok()), (1, (!revoke).then_some(0)));
     }
+}
+
+#[test]
+fn a_waker_that_panics_does_not_keep_the_others_asleep() {
+    struct Broken;
+    impl Wake for Broken {
+        fn wake(self: Arc<Self>) {
+            panic!("broken waker");
+        }
+    }
+    let (domain, wakes) = (Domain::new(), Tally::default());
+    let object = domain.execute(|| RRef::new(Counter(0))).unwrap();
+    let (first, second) = (pin!(object.homes(AssertExchange(()))), pin!(object.homes(AssertExchange(()))));
+    assert!(first.poll(&mut Context::from_waker(&Arc::new(Broken).into())).is_pending());
+    assert!(wakes.poll(second).is_pending() && domain.revoke(&object));
+    assert_eq!((wakes.count(), &*domain.faults()[0].message), (1, "broken waker"));
+}
+
+#[test]
+fn a_forgotten_call_keeps_its_loan_until_the_object_goes() {
+    let drops = Tally::default();
+    let object = RRef::new(drops.witness());
+    let mut call = std::mem::ManuallyDrop::new(Box::pin(object.add_slowly(&1)));
+    assert!(poll(call.as_mut()).is_pending());
+    fails!(object.get(), Busy);
+    drop(object);
+    assert_eq!(drops.count(), 1);
 }
 
 #[test]
