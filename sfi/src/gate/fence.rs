@@ -23,8 +23,9 @@ pub(super) fn heavy() {
     #[cfg(all(target_os = "linux", not(loom), not(miri)))]
     if is_asymmetric() && !membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED) {
         // Only a system-call filter installed since registration can do this. Going on would
-        // let two threads into one object.
-        eprintln!("sfi::sync needs membarrier(2), which is no longer allowed in this process");
+        // let two threads into one object. Unlike `eprintln!`, this cannot panic.
+        let reason = "sfi::sync needs membarrier(2), which is no longer allowed in this process\n";
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), reason.as_bytes());
         std::process::abort();
     }
 }
