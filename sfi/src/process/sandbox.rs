@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use seccompiler::SeccompCmpOp::{Eq, MaskedEq};
+use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule,
 };
@@ -22,7 +22,6 @@ const ALLOWED: &[libc::c_long] = &[
     libc::SYS_getrandom,
     libc::SYS_gettid,
     libc::SYS_gettimeofday,
-    libc::SYS_madvise,
     libc::SYS_membarrier,
     libc::SYS_mmap,
     libc::SYS_mprotect,
@@ -61,6 +60,10 @@ pub(super) fn confine(extra: &[i64]) -> Result<(), Box<dyn Error>> {
             .and_then(|condition| SeccompRule::new(vec![condition]))
             .map(|rule| vec![rule])
     };
+    // With root's rights, these two would take away a page that the parent maps too.
+    let harmless_advice = [libc::MADV_HWPOISON, libc::MADV_SOFT_OFFLINE]
+        .map(|advice| SeccompCondition::new(2, SeccompCmpArgLen::Dword, Ne, advice as u64));
+    let harmless_advice = SeccompRule::new(harmless_advice.into_iter().collect::<Result<_, _>>()?)?;
     let (thread, this_process) = (libc::CLONE_THREAD as u64, std::process::id().into());
     let conditional = [
         (libc::SYS_clone, first_argument(MaskedEq(thread), thread)?),
@@ -69,6 +72,7 @@ pub(super) fn confine(extra: &[i64]) -> Result<(), Box<dyn Error>> {
             first_argument(Eq, libc::PR_SET_NAME as u64)?,
         ),
         (libc::SYS_tgkill, first_argument(Eq, this_process)?),
+        (libc::SYS_madvise, vec![harmless_advice]),
         (libc::SYS_clone3, Vec::new()),
     ];
     let always = ALLOWED.iter().map(|&call| (call, Vec::new()));

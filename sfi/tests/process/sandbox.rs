@@ -65,6 +65,26 @@ fn further_calls_can_be_allowed() {
 }
 
 #[test]
+fn the_sandbox_takes_advice_on_memory_except_to_poison_it() {
+    #[allow(unsafe_code)]
+    fn advise(channel: &mut Channel<(), [Option<i32>; 3]>) {
+        let advice = [
+            libc::MADV_DONTNEED,
+            libc::MADV_HWPOISON,
+            libc::MADV_SOFT_OFFLINE,
+        ];
+        channel.send(&advice.map(|advice| {
+            // SAFETY: the range is empty and not aligned, so the kernel touches no page.
+            unsafe { libc::madvise(std::ptr::without_provenance_mut(1), 0, advice) };
+            io::Error::last_os_error().raw_os_error()
+        }));
+    }
+    let errors = Builder::new().sandbox().task(advise).unwrap().recv();
+    let expected = [libc::EINVAL, libc::EPERM, libc::EPERM].map(Some);
+    assert_eq!(errors, Ok(Some(expected)));
+}
+
+#[test]
 fn a_sandbox_that_cannot_be_applied_starts_nothing() {
     crate::assert_says(
         Builder::new().sandbox_allowing([-1]).task(attempts),
