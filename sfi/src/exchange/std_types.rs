@@ -1,4 +1,8 @@
 //! `Exchange` for the standard library.
+#![allow(
+    coherence_leak_check,
+    reason = "`fn(A)` and `fn(&A)` are distinct types"
+)]
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
@@ -86,3 +90,24 @@ macro_rules! arities {
 }
 
 arities!(A B C D E F G H I J K L);
+
+/// A pointer that borrows an argument is generic over the lifetime, which `fn(A)` does not match.
+/// So each way to take up to three arguments has its own implementation.
+macro_rules! borrowers {
+    (owned [$($parameters:tt)*] [$($argument:ty,)*]) => {};
+    (lent [$($parameters:tt)*] [$($argument:ty,)*]) => {
+        impl<R: Exchange, $($parameters)*> Exchange for fn($($argument),*) -> R {}
+    };
+    ($way:ident [$($parameters:tt)*] [$($argument:ty,)*] $next:ident $($rest:ident)*) => {
+        borrowers!($way [$($parameters)* $next: Exchange,] [$($argument,)* $next,] $($rest)*);
+        borrowers!(lent [$($parameters)* $next: Exchange + ?Sized,] [$($argument,)* &$next,] $($rest)*);
+        borrowers!(lent [$($parameters)* $next: Exchange + ?Sized,] [$($argument,)* &mut $next,] $($rest)*);
+    };
+}
+
+borrowers!(owned [] [] A);
+borrowers!(owned [] [] A B);
+borrowers!(owned [] [] A B C);
+
+impl<A: Exchange + ?Sized, R: Exchange + ?Sized> Exchange for fn(&A) -> &R {}
+impl<A: Exchange + ?Sized, R: Exchange + ?Sized> Exchange for fn(&mut A) -> &mut R {}

@@ -272,3 +272,35 @@ fn derived_types_may_be_recursive_and_generic() {
     let back = sfi::Domain::new().execute_with(tree, |tree| tree);
     assert!(matches!(back, Ok(Tree::Leaf(1, "a", 'b', _))));
 }
+
+#[test]
+fn function_pointers_may_borrow_their_arguments() {
+    #[derive(Exchange)]
+    struct Style {
+        trim: fn(&str) -> &str,
+        append: fn(&mut String, &str, usize),
+    }
+
+    #[sfi::interface]
+    trait Editor {
+        fn edit(&mut self, style: Style, measure: fn(&str) -> usize) -> usize;
+        fn order(&self) -> fn(&u8, &u8) -> bool;
+    }
+    impl Editor for String {
+        fn edit(&mut self, style: Style, measure: fn(&str) -> usize) -> usize {
+            (style.append)(self, (style.trim)(" ab "), 3);
+            measure(self)
+        }
+        fn order(&self) -> fn(&u8, &u8) -> bool {
+            u8::lt
+        }
+    }
+
+    let editor = RRef::new(String::new()).into_dyn::<dyn Editor>();
+    let style = Style {
+        trim: str::trim,
+        append: |text, word, times| text.push_str(&word.repeat(times)),
+    };
+    assert_eq!(editor.edit(style, str::len), Ok(6));
+    assert!(editor.order().unwrap()(&1, &2));
+}
