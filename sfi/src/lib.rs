@@ -79,6 +79,7 @@ pub mod process;
 mod rref;
 pub mod sync;
 mod task;
+mod thread_safety;
 #[cfg(feature = "checkpoint")]
 mod upgrade;
 mod window;

@@ -13,10 +13,8 @@
 use std::marker::PhantomData;
 use std::panic::UnwindSafe;
 
-use crate::domain::Core;
 pub use crate::domain::{Directory, Domain, Members};
 pub use crate::exchange::Returnable;
-use crate::object::{Object, View};
 pub use crate::rref::RRef;
 
 mod sealed {
@@ -63,22 +61,6 @@ pub unsafe trait Resident<M: Mode>: 'static {}
 unsafe impl<T: 'static> Resident<Local> for T {}
 // SAFETY: it is `Send`.
 unsafe impl<T: Send + 'static> Resident<Threaded> for T {}
-
-// What the handles point to is shared by both modes. Each handle has a `PhantomData<M>`, which keeps
-// a local one on its thread, and all that a handle leads to is of its own mode.
-
-// SAFETY: only the policy is not known to be thread-safe, and a threaded domain takes one that is.
-unsafe impl Send for Core {}
-// SAFETY: as above.
-unsafe impl Sync for Core {}
-// SAFETY: a threaded object's keeper and fallback are made of `Resident<Threaded>` values.
-unsafe impl Send for Object {}
-// SAFETY: its cells are used only under its gate or its mutex, so by one thread at a time.
-unsafe impl Sync for Object {}
-// SAFETY: a view's target is the state of its object, and is followed only under the gate.
-unsafe impl<T: ?Sized> Send for View<T> {}
-// SAFETY: its cells are written under both the gate and the mutex, and read under either or a loan.
-unsafe impl<T: ?Sized> Sync for View<T> {}
 
 /// A closure that may enter a domain of mode `M`.
 ///
