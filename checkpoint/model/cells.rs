@@ -11,7 +11,7 @@ use crate::walk::{Pass, Walk};
 /// Behind a shared pointer, a restore writes to the cell itself. That holds all that it ever has,
 /// so the write adds only what decided it.
 fn restored<C>(cell: &C, copy: C, pass: &Pass) -> C {
-    if pass.restores && pass.shared {
+    if pass.writes_back() {
         unsafe { ptr::from_ref(cell).cast_mut().write(ptr::read(&copy)) };
     }
     copy
@@ -23,7 +23,7 @@ macro_rules! cells {
         impl<$($generics)*> Walk for $ty {
             fn copied($cell: &Self, pass: &mut Pass) -> Self {
                 if $busy {
-                    pass.trouble.note();
+                    pass.fail();
                 }
                 let contents = {
                     let $cell = unsafe { &mut *ptr::from_ref($cell).cast_mut() };
@@ -70,8 +70,8 @@ macro_rules! once {
             fn copied(this: &Self, pass: &mut Pass) -> Self {
                 let copy = this.get().map(|value| T::copied(value, pass));
                 // A cell that was set since the snapshot makes the restore fail.
-                if pass.restores && pass.shared && copy.is_some() {
-                    pass.trouble.note();
+                if pass.writes_back() && copy.is_some() && maybe() {
+                    pass.fail();
                 }
                 copy.map_or_else(Self::new, Self::from)
             }

@@ -6,7 +6,6 @@
 
 mod cells;
 mod collections;
-#[path = "../src/error.rs"]
 mod error;
 mod pointers;
 #[cfg(feature = "serde")]
@@ -16,6 +15,7 @@ mod snapshot;
 pub mod undo;
 mod values;
 mod walk;
+pub mod wire;
 
 pub use beyond_checkpoint_derive::Checkpointable;
 pub use error::{Error, Result};

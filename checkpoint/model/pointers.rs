@@ -150,6 +150,8 @@ macro_rules! counted {
 
         impl<T: Pointee + ?Sized> Walk for $module::Weak<T> {
             fn copied(this: &Self, pass: &mut Pass) -> Self {
+                // It may lead from a key back to the key's own collection.
+                pass.failed |= maybe();
                 match this.upgrade() {
                     Some(node) if maybe() => weakened(Walk::copied(&node, pass), $Strong::downgrade),
                     _ => this.clone(),

@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::time::Duration;
 use std::world::{self, digest, maybe, number, text};
 
-use crate::walk::{Pass, Walk};
-use crate::{Error, Result};
+use crate::error::{Error, Result, attempt};
+use crate::walk::{Pass, Purpose, Walk};
 
 pub trait Checkpointable: Walk {
     fn checkpoint(&self) -> Result<Snapshot<Self>>;
@@ -19,7 +19,7 @@ pub trait Checkpointable: Walk {
 
 impl<T: Walk> Checkpointable for T {
     fn checkpoint(&self) -> Result<Snapshot<T>> {
-        let mut pass = Pass::new(false);
+        let mut pass = Pass::new(Purpose::Save);
         let value = Box::new(ManuallyDrop::new(T::copied(self, &mut pass)));
         let snapshot = Snapshot {
             value,
@@ -33,64 +33,14 @@ impl<T: Walk> Checkpointable for T {
     }
 
     fn restore(&mut self, snapshot: &Snapshot<T>) -> Result<()> {
-        let mut new = snapshot.copy(true)?;
+        let mut pass = Pass::new(Purpose::Restore);
+        let mut new = T::copied(&snapshot.value, &mut pass);
+        if pass.failed {
+            return Err(Error::any(pass.trouble.get()));
+        }
         T::inherit(&mut new, self);
         *self = new;
-        Ok(())
-    }
-}
-
-/// Success or any error, as data with the label of `seed` decides.
-fn attempt(seed: usize) -> Result<()> {
-    if number(seed) == 0 {
-        Ok(())
-    } else {
-        Err(failure(seed))
-    }
-}
-
-fn failure(seed: usize) -> Error {
-    let (words, count) = (|| text(seed), || number(seed) as u64);
-    let reason = || &*words().leak();
-    match number(seed) {
-        0 => Error::Borrowed { path: words() },
-        1 => Error::LockTimeout {
-            path: words(),
-            limit: Duration::from_nanos(count()),
-        },
-        2 => Error::CyclicKey { path: words() },
-        3 => Error::DuplicateKey { path: words() },
-        4 => Error::Custom {
-            path: words(),
-            message: words(),
-        },
-        5 => Error::Unsupported {
-            path: words(),
-            reason: reason(),
-        },
-        6 => Error::Unsaveable {
-            type_name: reason(),
-        },
-        7 => Error::MovedAway,
-        8 => Error::DropPanicked,
-        9 => Error::Io(io::Error::from_raw_os_error(count() as i32)),
-        10 => Error::Foreign,
-        11 => Error::Version {
-            found: count() as u32,
-        },
-        12 => Error::Truncated {
-            expected: count(),
-            found: count(),
-        },
-        13 => Error::Damaged { reason: reason() },
-        14 => Error::WrongType {
-            expected: words(),
-            found: words(),
-        },
-        _ => Error::Changed {
-            path: words(),
-            change: words(),
-        },
+        attempt(pass.trouble.get())
     }
 }
 
@@ -122,14 +72,10 @@ impl<T> Snapshot<T> {
 }
 
 impl<T: Checkpointable> Snapshot<T> {
-    fn copy(&self, restores: bool) -> Result<T> {
-        let mut pass = Pass::new(restores);
+    pub fn rebuild(&self) -> Result<T> {
+        let mut pass = Pass::new(Purpose::Rebuild);
         let copy = T::copied(&self.value, &mut pass);
         attempt(pass.trouble.get()).map(|()| copy)
-    }
-
-    pub fn rebuild(&self) -> Result<T> {
-        self.copy(false)
     }
 
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -232,9 +178,8 @@ impl<T: Checkpointable> Journal<T> {
         self.close();
     }
 
-    /// Some errors come after the value has been put back.
     pub fn rollback(&mut self, value: &mut T) -> Result<()> {
-        value.restore(&self.close()).and_then(|()| attempt(0))
+        value.restore(&self.close())
     }
 }
 

@@ -15,11 +15,19 @@ pub trait Walk: Sized + 'static {
     fn loaded(seed: usize) -> Self;
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Save,
+    Rebuild,
+    Restore,
+}
+
 /// One walk over a value.
 pub struct Pass {
-    pub(crate) restores: bool,
+    purpose: Purpose,
     /// Whether the walk is behind a shared pointer.
     pub(crate) shared: bool,
+    pub(crate) failed: bool,
     /// What decides whether it fails, and what the error says.
     pub(crate) trouble: Trace,
     /// What custom functions had stored in place of their fields.
@@ -27,18 +35,29 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub(crate) fn new(restores: bool) -> Self {
+    pub(crate) fn new(purpose: Purpose) -> Self {
         Self {
-            restores,
+            purpose,
+            failed: false,
             shared: false,
             trouble: Trace::new(),
             proxies: Trace::new(),
         }
     }
 
+    pub(crate) fn fail(&mut self) {
+        self.failed = true;
+        self.trouble.note();
+    }
+
+    /// Whether a cell that the walk meets is one that it restores in place.
+    pub(crate) fn writes_back(&self) -> bool {
+        matches!(self.purpose, Purpose::Restore) && self.shared
+    }
+
     /// A value that stands for one that cannot be copied. A write to either is seen in both.
     pub fn refuse<T>(&mut self, value: &T) -> T {
-        self.trouble.note();
+        self.fail();
         alias(value)
     }
 }
@@ -96,11 +115,11 @@ pub fn converted<T>(converter: impl Convert<T>, field: &T, pass: &mut Pass) -> T
         converter.import(proxy)
     });
     match imported {
-        Ok(copy) if maybe() => copy,
+        Ok(copy) if matches!(pass.purpose, Purpose::Save) || maybe() => copy,
         Ok(_) => alias(field),
         Err(message) => {
             pass.trouble.add(digest(&message));
-            alias(field)
+            pass.refuse(field)
         }
     }
 }

@@ -25,7 +25,7 @@ fn admit<T: ?Sized, M: Mode>(rref: &RRef<T, M>, method: &Method) -> Result<&'sta
             read_only: method.read_only,
         };
         if !matches!(core.run(|| allow(&request)), Ok(true)) {
-            return Err(Error::any(core.title()));
+            return Err(Error::any(0, core.title()));
         }
     }
     Ok(core)

@@ -6,17 +6,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::world::{self, Trace, digest, number, unknown};
 
-use crate::reports::Fault;
 use crate::{DomainId, Error, Request};
 
 /// It is never freed.
+#[repr(C)]
 pub(crate) struct Core {
+    /// What its faults have said. The analysis adds the message of each panic.
+    pub(crate) messages: Trace,
     pub(crate) id: DomainId,
     pub(crate) name: Option<&'static str>,
     /// What decides its faults, its owner's orders, and which objects async calls hold.
     pub(crate) history: Trace,
-    /// What its faults have said.
-    pub(crate) messages: Trace,
+    /// What decides that its owner destroys it.
+    pub(crate) endings: Trace,
     /// What decides that calls are made.
     pub(crate) calls: Trace,
     /// What decides that handles and rrefs are made and dropped.
@@ -45,6 +47,7 @@ impl Core {
             name: name.map(|name| &*name.to_owned().leak()),
             history: Trace::new(),
             messages: Trace::new(),
+            endings: Trace::new(),
             calls: Trace::new(),
             handles: Trace::new(),
             windowed: Cell::new(false),
@@ -64,48 +67,46 @@ impl Core {
 
     /// Runs code in the domain, and contains its panic.
     pub(crate) fn run<R>(&'static self, work: impl FnOnce() -> R) -> Result<R, Error> {
-        let contained = || {
-            catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
-                let said = digest(&payload);
+        let outcome = world::within(self, || {
+            let outcome = catch_unwind(AssertUnwindSafe(work));
+            outcome.map_err(|payload| {
+                let cause = digest(&payload);
                 forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
-                self.fault(said)
+                cause
             })
-        };
-        world::within(self, contained)
+        });
+        outcome.map_err(|cause| self.fault(cause))
     }
 
-    fn fault(&self, said: usize) -> Error {
-        self.history.note();
-        self.messages.add(said);
-        let seed = said ^ self.title();
+    /// `cause` has the label of the panic's message, and of what decided that it happens.
+    fn fault(&self, cause: usize) -> Error {
+        self.history.add(cause);
+        let said = world::common(self.messages.get(), cause) ^ self.title();
         if cfg!(feature = "tracing") {
-            world::emit::<{ world::LOG }, _>(&seed);
+            world::emit::<{ world::LOG }, _>(&said);
         }
-        let fault = Fault::any(seed);
-        if number(self.history.get()) == 0 {
-            return Error::Fault(fault);
-        }
-        Error::Stopped(
-            crate::Stop {
-                fault,
-                reason: world::text(self.history.get()),
-            }
-            .into(),
-        )
+        Error::any(cause, said)
     }
 
-    /// Lets a call in, or fails for any reason that the domain's history could give.
-    pub(crate) fn admit(&'static self) -> Result<(), Error> {
+    /// Lets a call in, or fails as data with the label of `seed` decides. A domain that has stopped
+    /// repeats what its fault said.
+    pub(crate) fn admit_unless(&'static self, seed: usize, stopped: bool) -> Result<(), Error> {
         self.calls.note();
         self.join_window();
-        let mut seed = self.history.get();
+        let (seed, said) = match stopped {
+            true => (seed ^ self.history.get(), self.messages.get()),
+            false => (seed, 0),
+        };
         if number(seed) == 0 {
-            return Ok(());
+            Ok(())
+        } else {
+            Err(Error::any(seed, said ^ self.title()))
         }
-        if self.may_stop.get() {
-            seed ^= self.messages.get();
-        }
-        Err(Error::any(seed ^ self.title()))
+    }
+
+    /// Lets a call to an object in, or fails for any reason that the domain's history could give.
+    pub(crate) fn admit(&'static self) -> Result<(), Error> {
+        self.admit_unless(self.history.get(), self.may_stop.get())
     }
 
     /// A call out of a transaction may be undone with it, or may close its window. Either way the

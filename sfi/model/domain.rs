@@ -1,12 +1,13 @@
 //! Domains, as their owners use them.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, forget};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::world::{Pool, digest, number, unknown};
+use std::world::{Pool, digest, number, opaque, unknown};
 use std::{fmt, io};
 
 use crate::core::Core;
@@ -16,7 +17,8 @@ use crate::{DomainId, Error, Exchange, Fault, Request, Stats, Supervision, Windo
 macro_rules! handles {
     ($($Handle:ident)*) => {$(
         #[cfg_attr(feature = "checkpoint", derive(checkpoint::Checkpointable), checkpoint(identity))]
-        pub struct $Handle<M: Mode>(pub(crate) &'static Core, PhantomData<M>);
+        /// The flag says that the domain may have been entered, and so may have faulted.
+        pub struct $Handle<M: Mode>(pub(crate) &'static Core, Cell<bool>, PhantomData<M>);
 
         unsafe impl Send for $Handle<Threaded> {}
         unsafe impl Sync for $Handle<Threaded> {}
@@ -24,9 +26,9 @@ macro_rules! handles {
         impl<M: Mode> RefUnwindSafe for $Handle<M> {}
 
         impl<M: Mode> $Handle<M> {
-            fn of(core: &'static Core) -> Self {
+            fn of(core: &'static Core, entered: bool) -> Self {
                 core.handles.note();
-                Self(core, PhantomData)
+                Self(core, Cell::new(entered), PhantomData)
             }
 
             /// Gives any rref of this type that a domain has published.
@@ -36,14 +38,15 @@ macro_rules! handles {
                     Some(rref) if number(seed ^ rref.view.object.core.history.get()) == 0 => {
                         Ok(rref.clone())
                     }
-                    _ => Err(Error::any(seed ^ self.0.title())),
+                    _ => Err(Error::any(seed, digest(&name) ^ self.0.title())),
                 }
             }
         }
 
         impl<M: Mode> Clone for $Handle<M> {
             fn clone(&self) -> Self {
-                Self::of(self.0)
+                self.1.set(true);
+                Self::of(self.0, true)
             }
         }
 
@@ -71,11 +74,11 @@ impl<M: Mode> Default for Domain<M> {
 
 impl<M: Mode> Domain<M> {
     pub fn new() -> Self {
-        Self::of(Core::new(None))
+        Self::of(Core::new(None), false)
     }
 
     pub fn named(name: impl AsRef<str>) -> Self {
-        Self::of(Core::new(Some(name.as_ref())))
+        Self::of(Core::new(Some(name.as_ref())), false)
     }
 
     pub fn current() -> Option<DomainId> {
@@ -106,7 +109,9 @@ impl<M: Mode> Domain<M> {
     }
 
     fn enter<R>(&self, body: impl FnOnce() -> R) -> Result<R, Error> {
-        self.0.admit()?;
+        let may_have_stopped = self.1.replace(true) && self.0.may_stop.get();
+        self.0
+            .admit_unless(self.0.endings.get(), may_have_stopped)?;
         self.0.run(body)
     }
 
@@ -132,6 +137,7 @@ impl<M: Mode> Domain<M> {
     }
 
     pub fn destroy(&self) {
+        self.0.endings.note();
         self.0.order(unknown());
     }
 
@@ -166,7 +172,8 @@ impl<M: Mode> Domain<M> {
     pub fn faults(&self) -> Vec<Arc<Fault>> {
         let (history, mut faults) = (self.0.history.get(), Vec::new());
         while number(history) == 0 {
-            faults.push(Fault::any(self.0.messages.get() ^ self.0.title()));
+            let fault = opaque(history ^ self.0.messages.get() ^ self.0.title());
+            faults.push(unsafe { std::mem::transmute(fault) });
         }
         faults
     }
@@ -196,7 +203,7 @@ impl<M: Mode> Domain<M> {
     }
 
     pub fn directory(&self) -> Directory<M> {
-        Directory::of(self.0)
+        Directory::of(self.0, true)
     }
 }
 

@@ -19,11 +19,9 @@ mod core;
 #[cfg(feature = "deadline")]
 pub mod deadline;
 mod domain;
-#[path = "../src/error.rs"]
 mod error;
 #[path = "../src/exchange/mod.rs"]
 mod exchange;
-#[path = "../src/mode.rs"]
 pub mod mode;
 mod reports;
 mod rref;

@@ -1,12 +1,12 @@
-//! Ids, faults and counters, and any value of each that data with some label could lead to.
+//! Ids, faults and counters.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::world::{digest, number, text};
+use std::world::{digest, text};
 
-use crate::{Cause, Error, Failure, Stop};
+use crate::Cause;
 
 pub struct Method {
     pub interface: &'static str,
@@ -94,70 +94,4 @@ macro_rules! shown {
 shown! {
     Display: DomainId ObjectId Call Location Fault;
     Debug: Call Location Fault;
-}
-
-impl Call {
-    fn any(seed: usize) -> Self {
-        let words = &*text(seed).leak();
-        Self {
-            domain: DomainId(number(seed)),
-            domain_name: (number(seed) == 0).then(|| words.into()),
-            interface: words,
-            method: words,
-        }
-    }
-}
-
-impl Fault {
-    pub(crate) fn any(seed: usize) -> Arc<Self> {
-        let words = Cow::Borrowed(&*text(seed).leak());
-        let location = Location {
-            file: words.clone(),
-            line: number(seed) as u32,
-            column: number(seed) as u32,
-        };
-        Arc::new(Self {
-            call: Call::any(seed),
-            cause: if number(seed) == 0 {
-                Cause::Panic
-            } else {
-                Cause::Deadline
-            },
-            message: words,
-            location: (number(seed) == 0).then_some(location),
-            time: unsafe { std::mem::transmute(Duration::from_nanos(number(seed) as u64)) },
-        })
-    }
-}
-
-impl Error {
-    pub(crate) fn any(seed: usize) -> Self {
-        let (call, fault) = (Call::any(seed), Fault::any(seed));
-        let (reason, which) = (text(seed), number(seed));
-        match which {
-            0 => Self::Fault(fault),
-            1 => Self::Stopped(Arc::new(Stop { fault, reason })),
-            2 => Self::BackingOff(Box::new((call, Duration::from_nanos(number(seed) as u64)))),
-            3..=9 => {
-                let call = Box::new(call);
-                match which {
-                    3 => Self::Revoked(call),
-                    4 => Self::Lost(call),
-                    5 => Self::Destroyed(call),
-                    6 => Self::Refused(call),
-                    7 => Self::Busy(call),
-                    8 => Self::Deadlock(call),
-                    _ => Self::AsyncTransaction(call),
-                }
-            }
-            _ => {
-                let failure = Box::new(Failure { call, reason });
-                match which {
-                    10 => Self::Checkpoint(failure),
-                    11 => Self::Unpublished(failure),
-                    _ => Self::Upgrade(failure),
-                }
-            }
-        }
-    }
 }

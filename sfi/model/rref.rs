@@ -66,8 +66,7 @@ impl Core {
         self.at_any_time(move || {
             let state = unsafe { &mut *place };
             if let Err(error) = state.checkpoint().and_then(|saved| state.restore(&saved)) {
-                self.history.note();
-                self.messages.add(digest(&error));
+                std::panic::resume_unwind(Box::new(digest(&error)));
             }
         });
     }

@@ -125,7 +125,7 @@ impl<M: Mode> Upgrade<M> {
         self.0.note();
         match number(self.0.get()) {
             0 => Ok(()),
-            seed => Err(Error::any(seed)),
+            seed => Err(Error::any(seed, seed)),
         }
     }
 }

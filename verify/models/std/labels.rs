@@ -10,6 +10,9 @@ use crate::world::{spawn, unknown};
 
 unsafe extern "C-unwind" {
     safe fn __ifc_digest(address: *const u8, size: usize) -> usize;
+    safe fn __ifc_common(a: usize, b: usize) -> usize;
+    safe fn __ifc_opaque(seed: usize) -> *const u8;
+    safe fn __ifc_is_last_message() -> bool;
     safe fn __ifc_pool() -> *const u8;
     safe fn __ifc_domain() -> *const u8;
     safe fn __ifc_within(domain: *const u8, run: unsafe fn(*mut u8), argument: *mut u8);
@@ -20,9 +23,24 @@ pub fn digest<T>(value: &T) -> usize {
     __ifc_digest(value as *const T as *const u8, const { size_of::<T>() })
 }
 
+/// A seed with what the labels of two others have in common.
+pub fn common(a: usize, b: usize) -> usize {
+    __ifc_common(a, b)
+}
+
 /// Any number, with the label of `seed`.
 pub fn number(seed: usize) -> usize {
     seed ^ unknown()
+}
+
+/// Any number, or a pointer to any number of such words, with the label of `seed`.
+pub fn opaque(seed: usize) -> *const u8 {
+    __ifc_opaque(seed)
+}
+
+/// Whether what is being formatted is the message of a panic that nobody catches.
+pub fn is_last_message() -> bool {
+    __ifc_is_last_message()
 }
 
 /// Any value of a type that every pattern of bits is a value of.
@@ -100,7 +118,7 @@ pub fn domain() -> *const u8 {
 }
 
 /// Runs `work` in a protection domain, where the default panic hook is silent about a panic that is
-/// caught. The domain must be [shared](share).
+/// caught. The domain must be [shared](share), and start with a [`Trace`] for the messages.
 pub fn within<D, R, F: FnOnce() -> R>(domain: &D, work: F) -> R {
     unsafe fn run<R, F: FnOnce() -> R>(frame: *mut u8) {
         let frame = frame.cast::<(*const F, *mut R)>();

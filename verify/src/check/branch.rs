@@ -377,7 +377,7 @@ impl<'m> Analysis<'m> {
                     || bound.is_some()
                     || flat
                         .cells_in(at, at + size)
-                        .any(|cell| cell.val.pieces.len() > 1)
+                        .any(|cell| cell.val.lone().is_none_or(Piece::is_run_of_tags))
             };
             let varied = flat.is_some_and(|flat| flat.has_variants());
             let mixed = flat.is_some_and(mixed);
@@ -385,8 +385,7 @@ impl<'m> Analysis<'m> {
             if let Some(object) = mixed.then(|| flow.object_mut(piece.base)).flatten() {
                 return object.bytes.flat.retain(at, size, |val| {
                     let undefined = val.is_undefined();
-                    val.pieces
-                        .retain(|piece| test.admits(&piece.clone().into()));
+                    test.narrow(val);
                     if let (Some(bound), [own]) = (bound, &mut val.pieces[..])
                         && own.is_number()
                     {

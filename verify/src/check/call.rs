@@ -55,6 +55,8 @@ pub struct Context {
     pub unwind: Unwind,
     pub panicking: Option<Unwinding>,
     pub in_hook: bool,
+    /// Whether it formats the message of a panic that nobody catches, in a program with domains.
+    pub last_message: bool,
     /// Whether it runs in another thread than the first.
     pub spawned: bool,
     /// Which protection domain it runs in.

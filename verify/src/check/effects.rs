@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::domain::{Kind, Obj};
-use super::models::{Model, Panic, Special};
+use super::models::{Model, Panic, Special, Suite};
 use super::plan::{Plan, Stage};
 use super::{Analysis, trusted};
 use crate::ir::{
@@ -143,8 +143,8 @@ impl Effects {
 
     fn add_model(&mut self, id: FuncId, model: Model) {
         match model {
-            Model::Pool => self.pools.push(id),
-            Model::Domain => self.uses_domain = true,
+            Model::Suite(Suite::Pool) => self.pools.push(id),
+            Model::Suite(Suite::Domain) => self.uses_domain = true,
             Model::Panic(Panic::Abort) => {}
             Model::Panic(kind) => {
                 self.panics = true;

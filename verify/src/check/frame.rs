@@ -490,7 +490,9 @@ impl<'m> Analysis<'m> {
                 *reg = Reg::default();
             }
         }
-        if !plan.holds_pair[to.index()] {
+        if let Some(tag) = plan.tag_into(from, to) {
+            flow.variant = tag + 1;
+        } else if !plan.holds_pair[to.index()] {
             flow.variant = 0;
         }
         let mut turn = frame.turn(to);

@@ -337,7 +337,8 @@ impl<'m> Plan<'m> {
         self.regs = taken.len();
         for (index, values) in live.into_iter().enumerate() {
             self.holds_pair[index] = self.is_predicate && self.stages[index] == Stage::Normal
-                || values.iter().any(|&value| halves[value]);
+                || values.iter().any(|&value| halves[value])
+                || self.joins_halves(BlockId(index as u32));
             let phis = body.blocks[index].phis.iter().map(|phi| phi.result.index());
             let regs = values
                 .into_iter()
@@ -349,6 +350,27 @@ impl<'m> Plan<'m> {
             self.live[index] = regs.collect();
             self.live[index].sort_unstable();
         }
+    }
+
+    /// Whether optimised code puts a tag and a payload together in a block, after they have come
+    /// to it apart.
+    fn joins_halves(&self, id: BlockId) -> bool {
+        let block = self.body.block(id);
+        let inserts = |inst: &crate::ir::Inst| matches!(inst.op, Op::Insert { .. });
+        block.phis.len() > 1 && block.insts.iter().any(inserts)
+    }
+
+    /// The tag that an edge brings to such a block.
+    pub fn tag_into(&self, from: BlockId, to: BlockId) -> Option<u64> {
+        let phis = self.body.block(to).phis.iter();
+        let mut brought = phis
+            .flat_map(|phi| &phi.incoming)
+            .filter(|incoming| incoming.0 == from);
+        let tag = brought.find_map(|(_, value)| match value.kind {
+            OperandKind::Int(tag @ 0..2) if value.ty != Type::Ptr => Some(tag as u64),
+            _ => None,
+        });
+        tag.filter(|_| self.joins_halves(to))
     }
 
     /// Whether a stack slot's contents may be read by name in a later round of a loop, or after it.

@@ -21,16 +21,11 @@ tokio = { version = "1", features = ["io-util", "macros", "net", "rt-multi-threa
 tracing = { version = "0.1", default-features = false, features = ["std"] }
 "#;
 
-#[test]
-#[ignore = "downloads and builds many crates; CI runs it"]
-fn twins_get_their_verdicts() {
-    let checkpoint = repository().join("checkpoint");
-    let package = Package::new(
-        "crates",
-        &format!("beyond-checkpoint = {{ path = {checkpoint:?} }}{DEPENDENCIES}"),
-    );
+/// Checks the cases in a folder, and their twins, as a package of that name.
+fn assert_twins(folder: &str, dependencies: &str) {
+    let package = Package::new(folder, dependencies);
     let mut twins = BTreeMap::new();
-    for (name, leaky) in sources("crates/cases") {
+    for (name, leaky) in sources(&format!("crates/{folder}")) {
         let secure = leaky
             .lines()
             .filter(|line| !line.ends_with("// leak"))
@@ -43,4 +38,20 @@ fn twins_get_their_verdicts() {
     for (name, target) in package.check(&["--budget=0", "--bin=leak_*"]) {
         assert_eq!(target["verdict"], "leak", "{name}, with no budget");
     }
+}
+
+#[test]
+#[ignore = "downloads and builds many crates; CI runs it"]
+fn twins_get_their_verdicts_through_other_crates() {
+    assert_twins("published", DEPENDENCIES);
+}
+
+#[test]
+fn twins_get_their_verdicts_across_domains_and_checkpoints() {
+    let [sfi, checkpoint] = ["sfi", "checkpoint"].map(|name| repository().join(name));
+    let dependencies = format!(
+        "beyond-checkpoint = {{ path = {checkpoint:?} }}\n\
+         beyond-sfi = {{ path = {sfi:?}, features = [\"deadline\"] }}"
+    );
+    assert_twins("suite", &dependencies);
 }

@@ -95,6 +95,17 @@ impl Test {
             }
         })
     }
+
+    /// Keeps of a value what passes. A run of tags is cut down to those that do.
+    pub fn narrow(&self, val: &mut Val) {
+        val.pieces
+            .retain(|piece| self.admits(&piece.clone().into()));
+        for piece in val.pieces.iter_mut().filter(|piece| piece.is_run_of_tags()) {
+            let passing =
+                (self.numbers.iter()).filter_map(|range| piece.range.within(range.lo, range.hi));
+            piece.range = passing.reduce(Range::hull).unwrap_or(piece.range);
+        }
+    }
 }
 
 /// Which variant a pointer into an array, or into one of many objects, is known to point to.
@@ -166,6 +177,11 @@ impl Piece {
 
     pub fn is_exact(&self) -> bool {
         self.range.stride == 0
+    }
+
+    /// Whether it looks like the tags of several variants.
+    pub fn is_run_of_tags(&self) -> bool {
+        self.is_number() && !self.is_exact() && (self.range.hi < 64 || self.is_niche())
     }
 
     pub fn has(&self, flag: u8) -> bool {

@@ -317,9 +317,7 @@ impl Record {
                 .cells_mut()
                 .filter(|cell| (cell.at, cell.size) == (test.delta as u32, test.size))
             {
-                cell.val
-                    .pieces
-                    .retain(|piece| test.admits(&piece.clone().into()));
+                test.narrow(&mut cell.val);
             }
         }
         record

@@ -15,7 +15,7 @@ use super::{Analysis, Result};
 use crate::ir::{FuncId, Function, Origin, Pure};
 use crate::policy::{ChannelId, External};
 pub use panic::Panic;
-pub use suite::Domains;
+pub use suite::{Domains, Suite};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Model {
@@ -46,12 +46,7 @@ pub enum Model {
     },
     /// Exchanges two runs of bytes.
     Swap,
-    /// A number with the label of a value and of all that it points to.
-    Digest,
-    /// The shared word that is named after this function.
-    Pool,
-    Domain,
-    EnterDomain,
+    Suite(Suite),
 }
 
 impl Model {
@@ -69,10 +64,6 @@ impl Model {
                 Self::Rethrow
             }
             "dlsym" => Self::Lookup,
-            "__ifc_digest" => Self::Digest,
-            "<ifc_std::labels::Pool>::cell" => Self::Pool,
-            "__ifc_domain" => Self::Domain,
-            "__ifc_within" => Self::EnterDomain,
             "std::sys::random::linux::hashmap_random_keys"
             | "std::thread::functions::available_parallelism"
             | "std::thread::available_parallelism" => Self::Inert,
@@ -96,6 +87,7 @@ impl Model {
             path => {
                 return format::leaf(path)
                     .map(Self::Format)
+                    .or_else(|| Suite::named(path).map(Self::Suite))
                     .or_else(|| extreme(function));
             }
         })
@@ -309,13 +301,7 @@ impl Analysis<'_> {
                     .collect();
                 arithmetic::pure(&op, &operands, 8 * returns, returns)
             }
-            Model::EnterDomain => return self.enter_domain(flow, id, &args, unwind),
-            Model::Domain => self.domain().into(),
-            Model::Pool => self.pool(id).into(),
-            Model::Digest => {
-                let size = args[1].bounds(64).hi.min(END.into()) as u32;
-                Val::unknown(returns, self.shown(&flow, &args[0], size, None, 0)).into()
-            }
+            Model::Suite(call) => return self.call_suite(flow, id, call, &args, returns, unwind),
             Model::Payload => panic::payload(&args[0]),
             Model::Calm => self.calm(&flow).into(),
             Model::TakeHook => self.take_hook(&mut flow),

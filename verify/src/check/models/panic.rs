@@ -167,7 +167,10 @@ impl Analysis<'_> {
                     ..Object::blank(1, false)
                 };
                 let gatherer = self.allocate(&mut flow, blank, 1);
+                let last = unwind != Unwind::Caught && self.domains.are_used();
+                let outer = std::mem::replace(&mut self.context.last_message, last);
                 let written = self.write_format(flow, &gatherer, shown, Unwind::Ignored);
+                self.context.last_message = outer;
                 let Some(after) = written?.normal else {
                     return Ok(Exits::default());
                 };
@@ -230,6 +233,10 @@ impl Analysis<'_> {
         message: Taint,
         unwind: Unwind,
     ) -> Result<Exits> {
+        if unwind != Unwind::Caught && flow.unwinding.or(self.context.panicking).is_some() {
+            self.abort_in_domain(&flow);
+        }
+        self.tell_domain(message);
         let cause = self.pc(&flow);
         let mut flow = self.unwound(flow, cause, unwind);
         if self.is_silenced(unwind) {
@@ -238,10 +245,6 @@ impl Analysis<'_> {
             // A secret may have decided whether another hook took its place.
             let replaced = self.recall(&flow, Special::Hooks);
             self.emit(ChannelId::PANIC, message, self.pc(&flow).join(replaced));
-        }
-        if self.context.domain.is_some() && unwind != Unwind::Caught {
-            let earlier = self.recall(&flow, Special::Silenced);
-            self.emit(ChannelId::PANIC, earlier, Taint::NONE);
         }
         let mut text = Special::Message.pointer();
         text.stain(message, Depth::Full);
@@ -297,6 +300,10 @@ impl Analysis<'_> {
     }
 
     pub(super) fn throw(&mut self, flow: Flow, data: &Val, vtable: &Val, unwind: Unwind) -> Exits {
+        if self.context.domain.is_some() {
+            let payload = self.deep_taint(&flow, data);
+            self.tell_domain(payload);
+        }
         let mut exception = data.clone();
         exception.join(vtable, 8, Growth::Least);
         let cause = self.pc(&flow);
