@@ -34,7 +34,7 @@ pub(super) fn load<T: FromStr<Err = ParseError>>(path: &Path) -> Result<T, Error
     })
 }
 
-/// Parses each line that is not blank or a comment. `item` names what a line holds.
+/// Parses each line that is not blank, a comment or a title. `item` names what a line holds.
 pub(super) fn parse_lines<T>(
     text: &str,
     item: &str,
@@ -50,16 +50,18 @@ pub(super) fn parse_lines<T>(
         if line.is_empty() {
             continue;
         }
-        let parsed = parse(line).map_err(|mut reason| {
-            if items.is_empty() && !line.contains('/') {
-                reason += &format!("; if this line is a title and not a {item}, start it with `#`");
+        match parse(line) {
+            Ok(parsed) => items.push((number, parsed)),
+            Err(_) if items.is_empty() && is_title(line) => {}
+            Err(mut reason) => {
+                if items.is_empty() && !line.starts_with('@') {
+                    reason +=
+                        &format!("; if this line is a title and not a {item}, start it with `#`");
+                }
+                let line = Some(number);
+                return Err(ParseError { line, reason });
             }
-            ParseError {
-                line: Some(number),
-                reason,
-            }
-        });
-        items.push((number, parsed?));
+        }
     }
     if items.is_empty() {
         return Err(ParseError {
@@ -68,6 +70,30 @@ pub(super) fn parse_lines<T>(
         });
     }
     Ok(items)
+}
+
+/// Whether a line is prose that nobody could have meant as a rule or a route. To skip a mistyped
+/// `deny` would let traffic through, so any doubt is an error.
+fn is_title(line: &str) -> bool {
+    const VERDICTS: [&str; 8] = [
+        "accept", "allow", "block", "default", "deny", "drop", "permit", "reject",
+    ];
+    let is_number = |text: &str| number::<u32>(text, "", u32::MAX).is_ok();
+    let is_field = |word: &str| {
+        let (address, length) = word.split_once('/').unwrap_or((word, ""));
+        let dots = address.matches('.').count();
+        address.contains("::")
+            || address.matches(':').count() > 3
+            || (dots > 2 && address.contains(|c: char| c.is_ascii_digit()))
+            || is_number(length)
+    };
+    let is_verdict = |word: &str| VERDICTS.iter().any(|v| word.eq_ignore_ascii_case(v));
+    let words = line.split(|c: char| c.is_whitespace() || ",;()\"".contains(c));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    !(line.starts_with('@')
+        || words.iter().any(|word| is_field(word))
+        || line.split(|c: char| !c.is_alphabetic()).any(is_verdict)
+        || matches!(words[..], [_, port] if is_number(port)))
 }
 
 /// A decimal or `0x` number, up to `max`.

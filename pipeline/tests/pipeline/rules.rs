@@ -247,18 +247,47 @@ fn a_bad_rule_names_its_line_and_its_fault() {
             "{error}"
         );
     }
-    let error = format!("Office rules\n{RULES}")
-        .parse::<Acl>()
-        .unwrap_err()
-        .to_string();
-    assert!(
-        error.starts_with("line 1: ") && error.ends_with("start it with `#`"),
-        "{error}"
-    );
     assert_eq!(
         "# nothing\n".parse::<Acl>().unwrap_err().to_string(),
         "it holds no rule"
     );
+}
+
+#[test]
+fn titles_are_skipped_unless_they_could_be_meant() {
+    let clean: Acl = RULES.parse().unwrap();
+    for title in [
+        "Office rules",
+        "Règles du pare-feu\n==================\n",
+        "Exported 01/02/2024 10:30:00 by netadmin, v1.2.3",
+        "source  destination  source ports  destination ports  protocol/mask",
+    ] {
+        let titled: Acl = format!("{title}\n{RULES}").parse().unwrap();
+        assert_eq!(titled.rules(), clean.rules());
+        let routes: Routes = format!("{title}\nR10.0.0.0/8 3").parse().unwrap();
+        assert_eq!(routes.lookup([10, 0, 0, 1].into()), Some(3));
+        let below = format!("{RULES}{title}").parse::<Acl>().unwrap_err();
+        assert_eq!(below.line, Some(3));
+    }
+    for doubtful in [
+        "deny all",
+        "policy=DROP",
+        "default via eth0",
+        "any any 0:65535 23:23 0x06/0xFF",
+        "1O.0.0.0 to port one",
+        "10.0.0/8 eth0 up",
+        "fd00:: eth0",
+        "gateway 1",
+    ] {
+        let as_rules = format!("{doubtful}\n{RULES}").parse::<Acl>().err();
+        let as_routes = format!("{doubtful}\n10.0.0.0/8 3").parse::<Routes>().err();
+        for error in [as_rules, as_routes].map(Option::unwrap) {
+            assert_eq!(error.line, Some(1), "{doubtful}");
+            assert!(error.reason.ends_with("start it with `#`"), "{error}");
+        }
+    }
+    let error = "Office rules\n".parse::<Acl>().unwrap_err();
+    assert_eq!(error.reason, "it holds no rule");
 }
 
 #[test]
