@@ -14,12 +14,14 @@ pub(crate) struct Origin {
     pub missing: i64,
     /// Set for a packet of a pcapng file, like the fields below it.
     pub interface: Option<Rc<Interface>>,
-    pub block_type: u32,
-    /// The block's first word, which names the interface.
-    pub interface_word: u32,
+    /// Whether it was in a simple packet block.
+    pub is_simple: bool,
+    pub interface_index: u32,
     /// The timestamp in the interface's own unit, which may be finer than a nanosecond.
     pub ticks: u64,
     pub options: Vec<u8>,
+    /// The frame as it was, if the options have a hash of it.
+    pub hashed: Option<Vec<u8>>,
 }
 
 impl Origin {

@@ -16,6 +16,9 @@ struct Order {
 
 const ORDERS: [Order; 2] = [Order { big: false }, Order { big: true }];
 
+/// Ends a list of options.
+const END: &[u8] = &[0; 4];
+
 impl Order {
     fn words(self, words: &[u32]) -> Vec<u8> {
         words
@@ -57,23 +60,26 @@ impl Order {
         [self.words(&[kind, len]), body, self.words(&[len])].concat()
     }
 
-    /// A section of five packets, with each kind of packet block and options that are not UTF-8.
+    fn option(self, code: u32, value: &[u8]) -> Vec<u8> {
+        [&self.words(&[self.halves(code, value.len() as u32)]), value].concat()
+    }
+
+    fn header(self, major: u32, minor: u32, options: &[&[u8]]) -> Vec<u8> {
+        let head = [0x1a2b_3c4d, self.halves(major, minor), u32::MAX, u32::MAX];
+        self.block(0x0a0d_0d0a, &head, options)
+    }
+
+    /// A section of five packets, with both kinds of packet block and options that are not UTF-8.
     fn section(self) -> Vec<Vec<u8>> {
-        let option = |code, value: &[u8]| {
-            [&self.words(&[self.halves(code, value.len() as u32)]), value].concat()
-        };
+        let option = |code, value: &[u8]| self.option(code, value);
         let ten_seconds = self.words(if self.big { &[0, 10] } else { &[10, 0] });
         vec![
-            self.block(
-                0x0a0d_0d0a,
-                &[0x1a2b_3c4d, self.halves(1, 0), u32::MAX, u32::MAX],
-                &[&option(1, b"caf\xe9")],
-            ),
+            self.header(1, 0, &[&option(1, b"caf\xe9"), END]),
             self.block(1, &[self.halves(1, 0), 5], &[]),
             self.block(
                 6,
                 &[0, 0, 1_500_000, 3, 3],
-                &[b"abc", &option(1, b"\xff"), &[0; 4]],
+                &[b"abc", &option(1, b"\xff"), END],
             ),
             self.block(
                 1,
@@ -82,13 +88,14 @@ impl Order {
                     &option(2, b"tun"),
                     &option(9, &[0x83]),
                     &option(14, &ten_seconds),
+                    END,
                 ],
             ),
             self.block(4, &[0], &[]),
             self.block(6, &[1, 0, 12, 2, 900], &[b"de"]),
             self.block(3, &[60], &[b"fghij"]),
-            self.block(1, &[self.halves(147, 0), 0], &[&option(9, &[12])]),
-            self.block(2, &[self.halves(2, 9), 0, 4321, 1, 1], &[b"k"]),
+            self.block(1, &[self.halves(147, 0), 0], &[&option(9, &[12]), END]),
+            self.block(6, &[2, 0, 4321, 1, 1], &[b"k"]),
             self.block(6, &[0, 0, 0, 0, 0], &[]),
         ]
     }
@@ -177,6 +184,69 @@ fn pcapng_sections_and_interfaces_are_kept() {
             .iter()
             .all(|block| copied.windows(block.len()).any(|found| found == block))
     );
+}
+
+#[test]
+fn a_copy_has_nothing_that_pcapng_forbids_a_writer() {
+    for order in ORDERS {
+        let comment = &order.option(1, b"note")[..];
+        let private = &order.option(19373, b"\0\0\0\x01 offsets")[..];
+        let nine = order.words(if order.big { &[0, 9] } else { &[9, 0] });
+        let (interface, name) = (
+            [order.halves(1, 0), 0],
+            &order.option(1, b"\x7f\0\0\x01me\0")[..],
+        );
+        let file = [
+            order.header(1, 2, &[private, comment]),
+            order.block(1, &interface, &[private, END]),
+            order.block(4, &[], &[name, END, private, comment]),
+            order.block(10, &[7, 3], &[b"key", private]),
+            order.block(6, &[0, 0, 1, 1, 1], &[b"a", comment, private, END]),
+            order.block(2, &[order.halves(0, 9), 0, 2, 1, 1], &[b"b"]),
+            order.block(2, &[order.halves(0, 0xffff), 0, 3, 1, 1], &[b"c"]),
+        ];
+        let expected = [
+            order.header(1, 0, &[comment, END]),
+            order.block(1, &interface, &[]),
+            order.block(4, &[], &[name, END, comment, END]),
+            order.block(10, &[7, 3], &[b"key"]),
+            order.block(6, &[0, 0, 1, 1, 1], &[b"a", comment, END]),
+            order.block(6, &[0, 0, 2, 1, 1], &[b"b", &order.option(4, &nine), END]),
+            order.block(6, &[0, 0, 3, 1, 1], &[b"c"]),
+        ];
+        assert_eq!(copy(&file.concat(), |_| true).0, expected.concat());
+    }
+}
+
+#[test]
+fn a_packet_that_changed_loses_its_hash() {
+    let order = ORDERS[0];
+    let (hash, comment) = (order.option(3, b"\x02hash"), order.option(1, b"note"));
+    let file = |last: &[&[u8]]| {
+        let packet = |parts| order.block(6, &[0, 0, 0, 1, 1], parts);
+        let (header, interface) = (order.header(1, 0, &[]), order.block(1, &[1, 0], &[]));
+        [header, interface, packet(&[b"A", &hash, END]), packet(last)].concat()
+    };
+    let [input, output] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+    fs::write(&input, file(&[b"b", &hash, &comment, END])).unwrap();
+    let reader = CaptureReader::open(&input).unwrap();
+    let writer = CaptureWriter::create_like(&output, &reader).unwrap();
+    let shout = |packet: &mut Packet| packet.bytes_mut().make_ascii_uppercase();
+    receive(reader).transform(shout).send(writer).run().unwrap();
+    assert_eq!(fs::read(output).unwrap(), file(&[b"B", &comment, END]));
+}
+
+#[test]
+fn a_section_of_another_version_is_skipped_and_reported() {
+    let known = ORDERS[0].section().concat();
+    let unknown = [ORDERS[1].header(2, 0, &[]), ORDERS[1].block(6, &[9], &[])].concat();
+    let (copied, _, error) = copy(&[&known[..], &unknown, &known].concat(), |_| true);
+    assert_eq!(read(&copied).len(), 10);
+    let Some(Error::Damaged { offset, reason, .. }) = error else {
+        panic!("{error:?}")
+    };
+    assert_eq!(offset, known.len() as u64);
+    assert!(reason.contains("version 2"), "{reason}");
 }
 
 #[test]

@@ -25,6 +25,11 @@ enum Stop {
     /// The bytes at hand end inside it.
     Incomplete,
     Damaged(String),
+    /// Its `len` bytes start a part that cannot be read, but can be passed over.
+    Unreadable {
+        len: usize,
+        reason: String,
+    },
 }
 
 #[inline]

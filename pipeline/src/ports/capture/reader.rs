@@ -12,13 +12,16 @@ use crate::{Batch, Error, Pool};
 /// A port that receives the packets of a pcap or pcapng file, of any link type.
 ///
 /// It holds only a small part of the file at a time. If the file is cut off or corrupt, it
-/// delivers the packets before that place, and then fails with [`Error::Damaged`].
+/// delivers the packets before that place, and then fails with [`Error::Damaged`]. A pcapng
+/// section of an unknown version is passed over, and gives that error at the end of the file.
 /// See the [module](crate::ports) for an example.
 pub struct CaptureReader {
     pub(super) input: Input,
     pub(super) format: Format,
     pool: Pool,
     packets: u64,
+    /// The first part that was passed over, to be reported at the end.
+    skipped: Option<Error>,
 }
 
 pub(super) enum Format {
@@ -134,6 +137,7 @@ impl CaptureReader {
             format,
             pool: Pool::new(),
             packets: 0,
+            skipped: None,
         })
     }
 
@@ -164,13 +168,20 @@ impl Port for CaptureReader {
                     }
                 }
                 Err(Stop::Incomplete) if self.input.read_more()? => {}
-                Err(Stop::Incomplete) if self.input.pending.is_empty() => return Ok(Supply::Ended),
+                Err(Stop::Incomplete) if self.input.pending.is_empty() => {
+                    return self.skipped.take().map_or(Ok(Supply::Ended), Err);
+                }
                 Err(Stop::Incomplete) => {
                     let reason = format!(
                         "the file is truncated {} bytes into a record",
                         self.input.pending.len()
                     );
                     return Err(self.input.damaged(self.packets, reason));
+                }
+                Err(Stop::Unreadable { len, reason }) => {
+                    let error = self.input.damaged(self.packets, reason);
+                    self.skipped.get_or_insert(error);
+                    self.input.pending.start += len;
                 }
                 Err(Stop::Damaged(reason)) => return Err(self.input.damaged(self.packets, reason)),
             }

@@ -55,7 +55,8 @@ impl CaptureWriter {
     /// Creates or replaces a file with the format, byte order, link types and resolution of `input`.
     ///
     /// Of a pcapng file it also keeps the sections that have packets, with their interfaces,
-    /// comments, names and secrets. It leaves out statistics and custom blocks.
+    /// comments, names and secrets. It leaves out statistics, custom blocks, options that are
+    /// marked as not to be copied, and the hash of a packet that has changed.
     ///
     /// # Errors
     ///

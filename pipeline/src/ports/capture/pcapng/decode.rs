@@ -1,4 +1,4 @@
-//! The blocks of a pcapng file.
+//! Turns blocks into packets, and keeps of the other blocks what a copy of the file needs.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -11,30 +11,30 @@ use pcap_file::pcapng::blocks::{
 };
 use pcap_file::pcapng::{RawBlock, RawBlockParseError};
 
-use super::{LONGEST_RECORD, NANOSECONDS, Stop, ordered, read_u32, snapped, write_words};
+use super::options::{self, Options};
+use super::{BYTE_ORDER_MAGIC, new_section, read_u16, simple_len, write_block};
 use crate::headers::field;
-use crate::packet::origin::{Interface, Origin, Section};
+use crate::packet::origin::{Interface, Section};
+use crate::ports::capture::{LONGEST_RECORD, NANOSECONDS, Stop, ordered, read_u32};
 use crate::{LinkType, Packet, Pool};
 
 const DECRYPTION_SECRETS_BLOCK: u32 = 10;
-const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
-const OPTION_RESOLUTION: u16 = 9;
-const OPTION_OFFSET: u16 = 14;
-
-fn read_u16(order: Endianness, bytes: &[u8], at: usize) -> u16 {
-    u16::from_be_bytes(ordered(order, field(bytes, at)))
-}
+/// In an obsolete packet block, the count of drops that stands for none known.
+const UNKNOWN_DROPS: u16 = 0xffff;
 
 fn too_short(block: &str) -> Stop {
     Stop::Damaged(format!("{block} block is too short for its contents"))
 }
 
-pub(super) struct Decoder {
+pub(in crate::ports::capture) struct Decoder {
     /// The writer reads it too, to finish the last section.
     pub section: Rc<RefCell<Rc<Section>>>,
     interfaces: Vec<Rc<Interface>>,
     /// A simple packet block has no timestamp, so it gets that of the packet before.
     clock: u64,
+    order: Endianness,
+    /// Whether the section is of an unknown version.
+    skipping: bool,
 }
 
 impl Decoder {
@@ -44,12 +44,14 @@ impl Decoder {
             section: Rc::new(RefCell::new(new_section())),
             interfaces: Vec::new(),
             clock: 0,
+            order: Endianness::Little,
+            skipping: false,
         }
     }
 
     /// Returns the first block's length, and its packet if it has one.
     pub fn decode(&mut self, bytes: &[u8], pool: &Pool) -> Result<(usize, Option<Packet>), Stop> {
-        let order = self.section.borrow().endianness;
+        let order = self.order;
         let framed = match order {
             Endianness::Big => RawBlock::from_slice::<BigEndian>(bytes),
             Endianness::Little => RawBlock::from_slice::<LittleEndian>(bytes),
@@ -64,59 +66,73 @@ impl Decoder {
             RawBlockParseError::IncompleteBuffer(..) => Stop::Incomplete,
             RawBlockParseError::InvalidFormat(error) => Stop::Damaged(error.to_string()),
         })?;
-        let whole = &bytes[..bytes.len() - rest.len()];
+        let (len, body) = (bytes.len() - rest.len(), &*block.body);
         match block.type_ {
+            SECTION_HEADER_BLOCK => self.start_section(body, len)?,
+            _ if self.skipping => {}
             ENHANCED_PACKET_BLOCK | PACKET_BLOCK | SIMPLE_PACKET_BLOCK => {
-                return Ok((whole.len(), Some(self.packet(&block, order, pool)?)));
+                return Ok((len, Some(self.packet(&block, order, pool)?)));
             }
-            SECTION_HEADER_BLOCK => self.start_section(whole)?,
             INTERFACE_DESCRIPTION_BLOCK => {
-                self.add_interface(&block.body, order)?;
-                self.keep(whole);
+                self.add_interface(body, order)?;
+                self.keep(block.type_, body, 8);
             }
-            NAME_RESOLUTION_BLOCK | DECRYPTION_SECRETS_BLOCK => self.keep(whole),
+            NAME_RESOLUTION_BLOCK => {
+                // Its records have the form of options.
+                let mut records = Options::new(order, body);
+                records.by_ref().for_each(drop);
+                self.keep(block.type_, body, body.len() - records.rest.len());
+            }
+            DECRYPTION_SECRETS_BLOCK => {
+                let secrets = body.get(4..8).map_or(0, |len| read_u32(order, len, 0));
+                let end = 8 + (secrets as usize).min(body.len()).next_multiple_of(4);
+                self.keep(block.type_, body, end.min(body.len()));
+            }
             // Statistics and custom blocks may describe packets that a pipeline drops or changes.
             _ => {}
         }
-        Ok((whole.len(), None))
+        Ok((len, None))
     }
 
-    fn keep(&self, block: &[u8]) {
-        self.section
-            .borrow()
-            .preamble
-            .borrow_mut()
-            .extend_from_slice(block);
+    /// Adds a block to the section's preamble. Its options start at `fixed`.
+    fn keep(&self, block_type: u32, body: &[u8], fixed: usize) {
+        let (fixed, stored) = body.split_at(fixed);
+        let (mut kept, stored) = (Vec::new(), Options::new(self.order, stored));
+        options::write(&mut kept, self.order, stored.copyable());
+        let section = self.section.borrow();
+        let preamble = &mut section.preamble.borrow_mut();
+        write_block(preamble, self.order, block_type, [], fixed, &kept);
     }
 
-    fn start_section(&mut self, block: &[u8]) -> Result<(), Stop> {
-        if block.len() < 28 {
+    fn start_section(&mut self, body: &[u8], len: usize) -> Result<(), Stop> {
+        const FIXED: usize = 16;
+        if body.len() < FIXED {
             return Err(too_short("a section header"));
         }
-        let is_big = read_u32(Endianness::Big, block, 8) == BYTE_ORDER_MAGIC;
-        let endianness = if is_big {
-            Endianness::Big
-        } else {
-            Endianness::Little
+        self.order = match read_u32(Endianness::Big, body, 0) {
+            BYTE_ORDER_MAGIC => Endianness::Big,
+            _ => Endianness::Little,
         };
-        let version = read_u16(endianness, block, 12);
-        if version != 1 {
-            return Err(Stop::Damaged(format!(
-                "a section has version {version}, and only 1 is known"
-            )));
+        let version = read_u16(self.order, body, 4);
+        self.skipping = version != 1;
+        if self.skipping {
+            let reason = format!("a section of version {version} was skipped; only 1 is known");
+            return Err(Stop::Unreadable { len, reason });
         }
-        let mut preamble = block.to_vec();
-        preamble[16..24].fill(0xff); // The section's length becomes "not given".
         self.section.replace(Rc::new(Section {
-            endianness,
-            preamble: RefCell::new(preamble),
+            endianness: self.order,
+            preamble: RefCell::default(),
         }));
         self.interfaces.clear();
+        let mut body = body.to_vec();
+        body[6..8].fill(0); // Version 1.2 is 1.0 by another name, which no writer may use.
+        body[8..FIXED].fill(0xff); // The section's length becomes "not given".
+        self.keep(SECTION_HEADER_BLOCK, &body, FIXED);
         Ok(())
     }
 
     fn add_interface(&mut self, body: &[u8], order: Endianness) -> Result<(), Stop> {
-        let mut options = body.get(8..).ok_or_else(|| too_short("an interface"))?;
+        let stored = body.get(8..).ok_or_else(|| too_short("an interface"))?;
         let mut interface = Interface {
             section: Rc::clone(&self.section.borrow()),
             link: LinkType(read_u16(order, body, 0)),
@@ -124,20 +140,17 @@ impl Decoder {
             ticks_per_second: 1_000_000,
             offset_seconds: 0,
         };
-        while let Some((head, rest)) = options.split_at_checked(4) {
-            let len = usize::from(read_u16(order, head, 2));
-            match (read_u16(order, head, 0), rest.get(..len)) {
-                (0, _) | (_, None) => break,
-                (OPTION_RESOLUTION, Some(&[power])) => {
+        for option in Options::new(order, stored) {
+            match option {
+                (options::RESOLUTION, &[power]) => {
                     let base: u128 = if power < 0x80 { 10 } else { 2 };
                     interface.ticks_per_second = base.saturating_pow(u32::from(power & 0x7f));
                 }
-                (OPTION_OFFSET, Some(value)) if len == 8 => {
+                (options::OFFSET, value) if value.len() == 8 => {
                     interface.offset_seconds = i64::from_be_bytes(ordered(order, field(value, 0)));
                 }
                 _ => {}
             }
-            options = rest.get(len.next_multiple_of(4)..).unwrap_or_default();
         }
         self.interfaces.push(Rc::new(interface));
         Ok(())
@@ -165,17 +178,18 @@ impl Decoder {
             .split_at_checked(head_len)
             .ok_or_else(|| too_short("a packet"))?;
         let on_wire = read_u32(order, head, head_len - 4);
-        let (interface, interface_word, ticks, captured);
+        let (interface, index, ticks, captured);
+        let mut drops = None;
         if is_simple {
-            (interface, interface_word, ticks) = (Rc::clone(self.interface(0)?), 0, 0);
+            (interface, index, ticks) = (Rc::clone(self.interface(0)?), 0, 0);
             captured = simple_len(&interface, on_wire);
         } else {
-            interface_word = read_u32(order, head, 0);
             // The obsolete packet block has a count of drops in the second half of the word.
-            let index = if block.type_ == PACKET_BLOCK {
+            index = if block.type_ == PACKET_BLOCK {
+                drops = Some(read_u16(order, head, 2)).filter(|&drops| drops != UNKNOWN_DROPS);
                 read_u16(order, head, 0).into()
             } else {
-                interface_word
+                read_u32(order, head, 0)
             };
             interface = Rc::clone(self.interface(index)?);
             ticks = u64::from(read_u32(order, head, 4)) << 32 | u64::from(read_u32(order, head, 8));
@@ -190,26 +204,22 @@ impl Decoder {
         if let Some(origin) = packet.buffer.origin_mut() {
             origin.set_lengths(captured, on_wire);
             origin.interface = Some(interface);
-            origin.block_type = block.type_;
-            origin.interface_word = interface_word;
+            origin.is_simple = is_simple;
+            origin.interface_index = index;
             origin.ticks = ticks;
             origin.options.clear();
-            if !is_simple {
-                origin
-                    .options
-                    .extend_from_slice(&rest[frame.len().next_multiple_of(4)..]);
+            origin.hashed = None;
+            let stored = &rest[frame.len().next_multiple_of(4)..];
+            if !is_simple && (!stored.is_empty() || drops.is_some()) {
+                let drops = drops.map(|drops| ordered(order, u64::from(drops).to_be_bytes()));
+                let drops = drops.iter().map(|drops| (options::DROP_COUNT, &drops[..]));
+                let kept = Options::new(order, stored).copyable().chain(drops);
+                options::write(&mut origin.options, order, kept);
+                let has_hash = Options::new(order, stored).any(|(code, _)| code == options::HASH);
+                origin.hashed = has_hash.then(|| frame.to_vec());
             }
         }
         Ok(packet)
-    }
-}
-
-/// How much of a packet a simple packet block holds.
-fn simple_len(interface: &Interface, on_wire: u32) -> u32 {
-    if interface.snap_len == 0 {
-        on_wire
-    } else {
-        on_wire.min(interface.snap_len)
     }
 }
 
@@ -221,160 +231,4 @@ fn nanoseconds(interface: &Interface, ticks: u64) -> u64 {
     };
     let offset = i128::from(interface.offset_seconds) * i128::from(NANOSECONDS);
     (since_offset as i128 + offset).clamp(0, u64::MAX.into()) as u64
-}
-
-fn new_section() -> Rc<Section> {
-    let (endianness, mut preamble) = (Endianness::Little, Vec::new());
-    write_words(
-        &mut preamble,
-        endianness,
-        [
-            SECTION_HEADER_BLOCK,
-            28,
-            BYTE_ORDER_MAGIC,
-            1,
-            u32::MAX,
-            u32::MAX,
-            28,
-        ],
-    );
-    Rc::new(Section {
-        endianness,
-        preamble: RefCell::new(preamble),
-    })
-}
-
-pub(super) struct Encoder {
-    /// The section that the file ends in, and how much of its preamble is written.
-    current: Option<(Rc<Section>, usize)>,
-    /// For packets that come from no pcapng file: a section, and the links of its interfaces.
-    own: (Rc<Section>, Vec<LinkType>),
-    /// The section that the input is in, if the file is modelled on one.
-    model: Option<Rc<RefCell<Rc<Section>>>>,
-}
-
-impl Encoder {
-    pub fn new(model: Option<&Decoder>) -> Self {
-        let model = model.map(|decoder| Rc::clone(&decoder.section));
-        Self {
-            current: None,
-            own: (new_section(), Vec::new()),
-            model,
-        }
-    }
-
-    pub fn encode(&mut self, out: &mut Vec<u8>, packet: &Packet) {
-        let on_wire = packet.wire_len() as u32;
-        let Some(
-            origin @ Origin {
-                interface: Some(interface),
-                ..
-            },
-        ) = packet.buffer.origin()
-        else {
-            let index = self.own_interface(out, packet.link_type());
-            let head = packet_head(index, packet.buffer.timestamp(), packet.bytes(), on_wire);
-            return write_block(
-                out,
-                Endianness::Little,
-                ENHANCED_PACKET_BLOCK,
-                head,
-                packet.bytes(),
-                &[],
-            );
-        };
-        self.enter(out, &interface.section);
-        let (order, frame) = (
-            interface.section.endianness,
-            snapped(packet, interface.snap_len),
-        );
-        if origin.block_type == SIMPLE_PACKET_BLOCK
-            && frame.len() == simple_len(interface, on_wire) as usize
-        {
-            return write_block(out, order, SIMPLE_PACKET_BLOCK, [on_wire], frame, &[]);
-        }
-        let block_type = if origin.block_type == PACKET_BLOCK {
-            PACKET_BLOCK
-        } else {
-            ENHANCED_PACKET_BLOCK
-        };
-        let head = packet_head(origin.interface_word, origin.ticks, frame, on_wire);
-        write_block(out, order, block_type, head, frame, &origin.options);
-    }
-
-    /// Writes what came after the last packet, or a header if there was no packet.
-    pub fn finish(&mut self, out: &mut Vec<u8>) {
-        match (self.current.clone(), self.model.clone()) {
-            (Some((section, _)), _) => self.enter(out, &section),
-            (None, Some(model)) => self.enter(out, &model.borrow()),
-            (None, None) => _ = self.own_interface(out, LinkType::ETHERNET),
-        }
-    }
-
-    /// Makes `section` the one that the file ends in, with all of its preamble so far.
-    fn enter(&mut self, out: &mut Vec<u8>, section: &Rc<Section>) {
-        if let Some((left, written)) = self
-            .current
-            .take_if(|(current, _)| !Rc::ptr_eq(current, section))
-        {
-            out.extend_from_slice(&left.preamble.borrow()[written..]);
-        }
-        let (_, written) = self.current.get_or_insert_with(|| (Rc::clone(section), 0));
-        let preamble = section.preamble.borrow();
-        if *written < preamble.len() {
-            out.extend_from_slice(&preamble[*written..]);
-            *written = preamble.len();
-        }
-    }
-
-    fn own_interface(&mut self, out: &mut Vec<u8>, link: LinkType) -> u32 {
-        let (section, links) = (Rc::clone(&self.own.0), &mut self.own.1);
-        let index = links
-            .iter()
-            .position(|&known| known == link)
-            .unwrap_or_else(|| {
-                let in_nanoseconds = [1 << 16 | u32::from(OPTION_RESOLUTION), 9];
-                let head = [link.0.into(), 0, in_nanoseconds[0], in_nanoseconds[1], 0];
-                write_block(
-                    &mut section.preamble.borrow_mut(),
-                    Endianness::Little,
-                    INTERFACE_DESCRIPTION_BLOCK,
-                    head,
-                    &[],
-                    &[],
-                );
-                links.push(link);
-                links.len() - 1
-            });
-        self.enter(out, &section);
-        index as u32
-    }
-}
-
-fn packet_head(interface: u32, ticks: u64, frame: &[u8], on_wire: u32) -> [u32; 5] {
-    [
-        interface,
-        (ticks >> 32) as u32,
-        ticks as u32,
-        frame.len() as u32,
-        on_wire,
-    ]
-}
-
-fn write_block<const N: usize>(
-    out: &mut Vec<u8>,
-    order: Endianness,
-    block_type: u32,
-    head: [u32; N],
-    frame: &[u8],
-    options: &[u8],
-) {
-    let padded = frame.len().next_multiple_of(4);
-    let len = (12 + 4 * N + padded + options.len()) as u32;
-    write_words(out, order, [block_type, len]);
-    write_words(out, order, head);
-    out.extend_from_slice(frame);
-    out.extend_from_slice(&[0; 3][..padded - frame.len()]);
-    out.extend_from_slice(options);
-    write_words(out, order, [len]);
 }
