@@ -179,6 +179,30 @@ fn forwarding_allocates_nothing() {
 }
 
 #[test]
+fn a_device_is_asked_for_multiples_of_eight() {
+    let (mut port, mut batch) = (open("net_null4"), Batch::new());
+    for (limit, received, in_use) in [(3, 3, 8), (5, 8, 8), (9, 17, 24), (32, 49, 56)] {
+        port.clone().receive(&mut batch, limit).unwrap();
+        assert_eq!((batch.len(), port.buffers_in_use()), (received, in_use));
+    }
+    port.send(&mut batch).unwrap();
+    assert_eq!(port.buffers_in_use(), 7);
+}
+
+#[test]
+fn no_frame_is_longer_than_its_buffer() {
+    for device in ["net_null5,size=2049", "eth_null5,copy=1,size=0xffff"] {
+        let by_option = Dpdk::init(["--vdev", device]).unwrap_err();
+        for error in [DPDK.open(device, 1).unwrap_err(), by_option] {
+            assert!(error.to_string().contains("from 0 to 2048"), "{error}");
+        }
+    }
+    let mut batch = Batch::new();
+    open("net_null5,size=2048").receive(&mut batch, 8).unwrap();
+    assert_eq!(batch.iter().next().unwrap().bytes().len(), 2048);
+}
+
+#[test]
 fn misuse_is_an_error() {
     assert!(
         DPDK.open("net_nonesuch0", 1)
@@ -187,6 +211,7 @@ fn misuse_is_an_error() {
             .contains("`net_nonesuch0`")
     );
     assert!(DPDK.open("net_null3", 0).is_err());
+    assert!(DPDK.open("net_null3", u16::MAX).is_err());
     let _first = open("net_null3");
     assert!(
         DPDK.open("net_null3", 1)

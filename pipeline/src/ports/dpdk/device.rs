@@ -32,6 +32,18 @@ fn check(action: &str, code: c_int) -> Result<(), Error> {
     }
 }
 
+/// `net_null` makes frames of any `size`, and never looks whether they fit its buffers.
+fn check_frame_size(action: &str, device: &str) -> Result<(), Error> {
+    const BUFFER: u16 = 2048;
+    let fits = |size: &str| size.parse().is_ok_and(|size: u16| size <= BUFFER);
+    let mut sizes = device.split("size=").skip(1);
+    if device.contains("_null") && !sizes.all(|rest| rest.split(',').next().is_some_and(fits)) {
+        let reason = format!("the `size` of a null device must be a number from 0 to {BUFFER}");
+        return Err(refused(action, reason));
+    }
+    Ok(())
+}
+
 /// Proof that DPDK has been started. See the [module](super) for an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Dpdk(());
@@ -56,6 +68,7 @@ impl Dpdk {
     pub fn init(options: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
         let mut arguments = vec![c"pipeline".to_owned()];
         for option in options {
+            check_frame_size("start", option.as_ref())?;
             arguments.push(CString::new(option.as_ref()).map_err(|error| refused("start", error))?);
         }
         let mut control = control();
@@ -107,8 +120,9 @@ impl Dpdk {
         if queues == 0 {
             return Err(refused(action, "a device needs at least one queue"));
         }
+        check_frame_size(action, device)?;
         let mut control = control();
-        let (mut port, mut pool) = (0, ptr::null_mut());
+        let (mut port, mut pool, mut sends_chains) = (0, ptr::null_mut(), false);
         // SAFETY: DPDK has been started, the lock is held, and the strings outlive the calls.
         unsafe {
             if sys::rte_eth_dev_get_port_by_name(name.as_ptr(), &mut port) < 0 {
@@ -123,12 +137,18 @@ impl Dpdk {
         if opened.contains(&port) {
             return Err(refused(action, "it has been opened before"));
         }
-        opened.push(port);
         // SAFETY: the lock is held, and the port has never been opened, so no queue is in use.
-        check(action, unsafe {
-            sys::beyond_port_start(port, queues, &mut pool)
-        })?;
-        let device = Arc::new(Device { port, pool });
+        let started = unsafe { sys::beyond_port_start(port, queues, &mut pool, &mut sends_chains) };
+        // Its pool is there for good. A port that was refused before it had one can be tried again.
+        if !pool.is_null() {
+            opened.push(port);
+        }
+        check(action, started)?;
+        let device = Arc::new(Device {
+            port,
+            pool,
+            sends_chains,
+        });
         Ok((0..queues)
             .map(|index| Queue {
                 device: Arc::clone(&device),
@@ -143,6 +163,8 @@ impl Dpdk {
 pub(super) struct Device {
     pub port: u16,
     pub pool: *mut sys::Mempool,
+    /// Whether it can send a frame that is longer than one buffer.
+    pub sends_chains: bool,
 }
 
 // SAFETY: any thread may take from and give to a mempool, and each queue has only one user.

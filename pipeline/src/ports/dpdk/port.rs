@@ -1,6 +1,7 @@
 //! Receiving and sending bursts.
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::{mem, ptr};
 
@@ -10,6 +11,9 @@ use crate::{Batch, Error, LinkType, Packet, Pool};
 
 /// The longest burst to ask a device for. It must be well under a queue's share of the pool.
 const LONGEST_BURST: usize = 512;
+
+/// Vector drivers receive only multiples of this, and so nothing at all if asked for fewer.
+const BURST_STEP: usize = 8;
 
 // A batch's slots are handed to DPDK as an array of pointers to mbufs.
 const _: () = assert!(size_of::<Option<Packet>>() == size_of::<*mut sys::Mbuf>());
@@ -22,7 +26,9 @@ const _: () = assert!(size_of::<Option<Packet>>() == size_of::<*mut sys::Mbuf>()
 pub struct DpdkPort {
     /// `Rc` keeps all users of the queue on one thread.
     queue: Rc<Queue>,
-    /// For frames that arrive in several segments.
+    /// What a burst brought beyond the limit of its batch.
+    surplus: Rc<RefCell<Vec<Option<Packet>>>>,
+    /// For frames that arrive in several segments, or in a buffer that is shared.
     heap: Pool,
 }
 
@@ -30,6 +36,7 @@ impl DpdkPort {
     pub(super) fn new(queue: Queue) -> Self {
         Self {
             queue: Rc::new(queue),
+            surplus: Rc::default(),
             heap: Pool::new(),
         }
     }
@@ -40,13 +47,37 @@ impl DpdkPort {
         unsafe { sys::rte_mempool_in_use_count(self.queue.device.pool) as usize }
     }
 
-    /// Replaces each chain of segments with a copy in one piece, which is what a `Packet` must be.
+    /// Appends up to `limit` packets, which is at most [`LONGEST_BURST`].
+    #[inline]
+    fn burst(&self, packets: &mut Vec<Option<Packet>>, limit: usize) {
+        packets.reserve(limit);
+        let slots = packets.spare_capacity_mut().as_mut_ptr().cast();
+        let mut has_irregular = false;
+        // SAFETY: only this thread uses the queue, and there is room for `limit` pointers. The
+        // device gives up `count` mbufs, each of which is a `Packet` once it is whole and unshared.
+        unsafe {
+            let count = sys::beyond_receive(
+                self.queue.device.port,
+                self.queue.index,
+                slots,
+                limit as u16,
+                &mut has_irregular,
+            );
+            if has_irregular {
+                self.copy_irregular(slots, count.into());
+            }
+            packets.set_len(packets.len() + usize::from(count));
+        }
+    }
+
+    /// Replaces each chain of segments and each shared mbuf with a copy: a `Packet` is in one
+    /// piece, and has one owner.
     ///
     /// # Safety
     ///
     /// Each slot holds an mbuf that the caller owns.
     #[cold]
-    unsafe fn gather_chains(&self, slots: *mut *mut sys::Mbuf, count: usize) {
+    unsafe fn copy_irregular(&self, slots: *mut *mut sys::Mbuf, count: usize) {
         for index in 0..count {
             // SAFETY: the slot holds an mbuf, which is freed only as the slot is overwritten.
             unsafe {
@@ -76,8 +107,12 @@ impl DpdkPort {
             // SAFETY: the pool is never freed, and only this thread uses the queue. The copy is
             // either taken by the device or freed.
             unsafe {
-                let mut copy =
-                    sys::beyond_mbuf_copy(device.port, device.pool, frame.as_ptr(), frame.len());
+                let mut copy = sys::beyond_mbuf_copy(
+                    device.pool,
+                    frame.as_ptr(),
+                    frame.len(),
+                    device.sends_chains,
+                );
                 let unsent =
                     copy.is_null() || sys::beyond_send(device.port, *index, &mut copy, 1) == 0;
                 if unsent {
@@ -93,23 +128,15 @@ impl Port for DpdkPort {
     #[inline]
     fn receive(&mut self, batch: &mut Batch, limit: usize) -> Result<Supply, Error> {
         let (packets, limit) = (&mut batch.0.packets, limit.min(LONGEST_BURST));
-        packets.reserve(limit);
-        let slots = packets.spare_capacity_mut().as_mut_ptr().cast();
-        let mut has_chains = false;
-        // SAFETY: only this thread uses the queue, and there is room for `limit` pointers. The
-        // device gives up `count` mbufs, each of which is a `Packet` once it is in one piece.
-        unsafe {
-            let count = sys::beyond_receive(
-                self.queue.device.port,
-                self.queue.index,
-                slots,
-                limit as u16,
-                &mut has_chains,
-            );
-            if has_chains {
-                self.gather_chains(slots, count.into());
+        let surplus = &mut *self.surplus.borrow_mut();
+        if surplus.is_empty() && limit.is_multiple_of(BURST_STEP) {
+            self.burst(packets, limit);
+        } else {
+            let missing = limit.saturating_sub(surplus.len());
+            if missing > 0 {
+                self.burst(surplus, missing.next_multiple_of(BURST_STEP));
             }
-            packets.set_len(packets.len() + usize::from(count));
+            packets.extend(surplus.drain(..limit.min(surplus.len())));
         }
         Ok(Supply::Open)
     }

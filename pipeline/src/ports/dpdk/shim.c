@@ -27,7 +27,8 @@ enum { DESCRIPTORS = 512, BUFFERS_PER_QUEUE = 4096, CACHE = 256, LINKTYPE_ETHERN
 int beyond_errno(void) { return rte_errno; }
 
 /* Makes a pool, and starts the port with `queues` queues each way. Returns a negated errno. */
-int beyond_port_start(uint16_t port, uint16_t queues, struct rte_mempool **pool) {
+int beyond_port_start(uint16_t port, uint16_t queues, struct rte_mempool **pool,
+                      _Bool *sends_chains) {
     struct rte_eth_dev_info info;
     struct rte_eth_conf conf = {0};
     uint16_t rx = DESCRIPTORS, tx = DESCRIPTORS;
@@ -36,6 +37,8 @@ int beyond_port_start(uint16_t port, uint16_t queues, struct rte_mempool **pool)
 
     if ((error = rte_eth_dev_info_get(port, &info)) < 0)
         return error;
+    /* Only software devices, which have no longest frame, take chains without an offload. */
+    *sends_chains = info.max_rx_pktlen == UINT32_MAX;
     /* By address alone, so that the fragments of a datagram stay with its flow. */
     conf.rx_adv_conf.rss_conf.rss_hf = queues > 1 ? RTE_ETH_RSS_IP & info.flow_type_rss_offloads : 0;
     if (conf.rx_adv_conf.rss_conf.rss_hf)
@@ -59,10 +62,16 @@ int beyond_port_start(uint16_t port, uint16_t queues, struct rte_mempool **pool)
     return error == -ENOTSUP ? 0 : error;
 }
 
+/* Zero if the mbuf has the whole frame, and nobody else has the mbuf. */
+static inline unsigned irregularity(const struct rte_mbuf *packet) {
+    return (packet->nb_segs ^ 1) | (rte_mbuf_refcnt_read(packet) ^ 1) | !RTE_MBUF_DIRECT(packet);
+}
+
 /* Receives a burst, and fills in each packet's timestamp and link type. */
 uint16_t beyond_receive(uint16_t port, uint16_t queue, struct rte_mbuf **packets, uint16_t limit,
-                        _Bool *has_chains) {
-    uint16_t count = rte_eth_rx_burst(port, queue, packets, limit), segments = 1;
+                        _Bool *has_irregular) {
+    uint16_t count = rte_eth_rx_burst(port, queue, packets, limit);
+    unsigned any = 0;
     struct timespec now;
     if (count == 0)
         return 0;
@@ -70,11 +79,11 @@ uint16_t beyond_receive(uint16_t port, uint16_t queue, struct rte_mbuf **packets
     uint64_t nanoseconds = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
     for (struct rte_mbuf **next = packets; next < packets + count; next++) {
         struct rte_mbuf *packet = *next;
-        segments |= packet->nb_segs;
+        any |= irregularity(packet);
         memcpy(&packet->hash, &nanoseconds, sizeof nanoseconds);
         packet->vlan_tci_outer = LINKTYPE_ETHERNET;
     }
-    *has_chains = segments != 1;
+    *has_irregular = any;
     return count;
 }
 
@@ -82,9 +91,9 @@ uint16_t beyond_send(uint16_t port, uint16_t queue, struct rte_mbuf **packets, u
     return rte_eth_tx_burst(port, queue, packets, count);
 }
 
-/* For a chain of segments, gathers its `len` bytes into `out` and returns true. */
+/* For a chain of segments or a shared mbuf, gathers its `len` bytes into `out` and returns true. */
 _Bool beyond_mbuf_gather(const struct rte_mbuf *packet, void *out, uint32_t len) {
-    if (packet->nb_segs == 1)
+    if (!irregularity(packet))
         return 0;
     const void *bytes = rte_pktmbuf_read(packet, 0, len, out);
     if (bytes && bytes != out)
@@ -95,13 +104,10 @@ _Bool beyond_mbuf_gather(const struct rte_mbuf *packet, void *out, uint32_t len)
 uint32_t beyond_mbuf_len(const struct rte_mbuf *packet) { return packet->pkt_len; }
 
 /* Copies a frame into a new mbuf. Returns null if the pool runs out or the frame is too long. */
-struct rte_mbuf *beyond_mbuf_copy(uint16_t port, struct rte_mempool *pool, const char *frame,
-                                  size_t len) {
+struct rte_mbuf *beyond_mbuf_copy(struct rte_mempool *pool, const char *frame, size_t len,
+                                  _Bool may_chain) {
     struct rte_mbuf *head = NULL;
-    struct rte_eth_dev_info info;
-    /* Only software devices, which have no longest frame, take chains without an offload. */
-    if (len > RTE_MBUF_DEFAULT_DATAROOM &&
-        (rte_eth_dev_info_get(port, &info) < 0 || info.max_rx_pktlen != UINT32_MAX))
+    if (len > (size_t)RTE_MBUF_DEFAULT_DATAROOM * (may_chain ? RTE_MBUF_MAX_NB_SEGS : 1))
         return NULL;
     do {
         struct rte_mbuf *segment = rte_pktmbuf_alloc(pool);
@@ -114,7 +120,7 @@ struct rte_mbuf *beyond_mbuf_copy(uint16_t port, struct rte_mempool *pool, const
         frame += part;
         len -= part;
         if (head)
-            rte_pktmbuf_chain(head, segment); /* It fails only past 65,535 segments. */
+            rte_pktmbuf_chain(head, segment); /* The length was checked, so it cannot fail. */
         else
             head = segment;
     } while (len > 0);

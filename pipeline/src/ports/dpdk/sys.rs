@@ -16,22 +16,27 @@ unsafe extern "C" {
     pub fn rte_thread_unregister();
 
     pub safe fn beyond_errno() -> c_int;
-    pub fn beyond_port_start(port: u16, queues: u16, pool: *mut *mut Mempool) -> c_int;
+    pub fn beyond_port_start(
+        port: u16,
+        queues: u16,
+        pool: *mut *mut Mempool,
+        sends_chains: *mut bool,
+    ) -> c_int;
     pub fn beyond_receive(
         port: u16,
         queue: u16,
         packets: *mut *mut Mbuf,
         limit: u16,
-        has_chains: *mut bool,
+        has_irregular: *mut bool,
     ) -> u16;
     pub fn beyond_send(port: u16, queue: u16, packets: *mut *mut Mbuf, count: u16) -> u16;
     pub fn beyond_mbuf_gather(packet: *const Mbuf, out: *mut u8, len: u32) -> bool;
     pub fn beyond_mbuf_len(packet: *const Mbuf) -> u32;
     pub fn beyond_mbuf_copy(
-        port: u16,
         pool: *mut Mempool,
         frame: *const u8,
         len: usize,
+        may_chain: bool,
     ) -> *mut Mbuf;
     pub fn beyond_mbuf_free(packet: *mut Mbuf);
 }
