@@ -425,7 +425,12 @@ impl Session {
         let bytes = &self.bytes(file)[range];
         let buffer = buffer_of_range(bytes.as_ptr(), bytes.len(), c"".as_ptr(), 0);
         let mut unit = Unit::NULL;
-        (lazy_unit(self.context, buffer, &mut unit) == 0).then_some(unit)
+        if lazy_unit(self.context, buffer, &mut unit) != 0 {
+            // LLVM takes the buffer only if it succeeds.
+            dispose_buffer(buffer);
+            return None;
+        }
+        Some(unit)
     }
 
     /// Reads a function's code. The C API does that only as the first step of running passes.

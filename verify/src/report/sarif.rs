@@ -1,6 +1,6 @@
 //! The report as SARIF 2.1.0.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
@@ -35,7 +35,7 @@ pub(super) fn render(report: &Report) -> Value {
                     rule("undecided", "The program is not shown to be secure", "warning"),
                 ],
             } },
-            "originalUriBaseIds": { "%SRCROOT%": { "uri": uri(&report.root.join("")) } },
+            "originalUriBaseIds": { "%SRCROOT%": { "uri": uri(&resolved(&report.root).join("")) } },
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],
@@ -67,9 +67,10 @@ fn doubt(doubt: &Doubt) -> Value {
     json!({ "ruleId": "undecided", "level": "warning", "message": message(&text), "locations": [location(doubt.position.as_ref())] })
 }
 
-/// Brackets would be read as a link, and braces as a placeholder.
+/// Braces would be read as a placeholder, and `[text](target)` as a link. Only inside a link does a
+/// backslash escape a bracket, so a space keeps one from forming.
 fn message(text: &str) -> Value {
-    json!({ "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
+    json!({ "text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}") })
 }
 
 /// Code scanning wants a place for every result, so one without any is put on the manifest.
@@ -77,11 +78,32 @@ fn location(position: Option<&Position>) -> Value {
     let (file, line, column) = position.map_or((Path::new("Cargo.toml"), 1, 1), |at| {
         (&at.file, at.line, at.column)
     });
-    let mut artifact = json!({ "uri": uri(file) });
+    let file = resolved(file);
+    let mut artifact = json!({ "uri": uri(&file) });
     if file.is_relative() {
         artifact["uriBaseId"] = "%SRCROOT%".into();
     }
     json!({ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": line.max(1), "startColumn": column.max(1) } } })
+}
+
+/// SARIF allows no `..` in a `file` URI, and std's own sources are named with them.
+fn resolved(path: &Path) -> PathBuf {
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    if climbs
+        && path.is_absolute()
+        && let Ok(real) = path.canonicalize()
+    {
+        return real;
+    }
+    let mut resolved = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir && resolved.file_name().is_some() {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+        }
+    }
+    resolved
 }
 
 fn uri(path: &Path) -> String {
