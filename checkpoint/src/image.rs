@@ -113,9 +113,10 @@ impl Image {
     }
 
     fn release(&mut self, frame: Frame) {
+        // Dropped last, and also if the `Drop` of a node panics.
+        let _handles = self.handles.drain(frame.handles..);
         self.offsets.truncate(frame.nodes);
         self.pins.truncate(frame.nodes);
-        self.handles.truncate(frame.handles);
     }
 }
 

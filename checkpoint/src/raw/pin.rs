@@ -71,7 +71,7 @@ unsafe fn loosen<F: Counted, T: Pointee + ?Sized>(raw: Erased) -> Hold {
     // SAFETY: the pin owns a strong count.
     let strong = unsafe { borrow::<F, T>(raw) };
     // A `Weak` cannot be pointed at a rebuilt target, so its target has to stay. So has one that
-    // the user's code let go of meanwhile: the walk may still have a guard on it.
+    // the user's code let go of meanwhile, which is not to be dropped in the middle of a walk.
     if F::weak_count(&*strong) > 0 || F::strong_count(&*strong) == 1 {
         return Hold::Strong;
     }

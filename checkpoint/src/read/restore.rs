@@ -4,7 +4,7 @@
 //! alive are *claimed*, custom functions run, and locks are taken. Then everything is overwritten.
 
 use std::cell::{Cell, RefCell};
-use std::mem::{self, ManuallyDrop};
+use std::mem;
 
 use super::Reader;
 use crate::encoding::UNOWNED;
@@ -366,13 +366,15 @@ impl Reader<'_> {
     pub(crate) fn claim_cell<T: Walk>(&mut self, cell: &Cell<T>) -> Step {
         // The user's code may run meanwhile and set the cell, so no reference into it is made.
         self.claim_with(cell, |cell, reader| {
+            let start = reader.input;
+            let mut old = cell.replace(T::build(reader)?);
             if T::FACTS.flat && !mem::needs_drop::<T>() {
-                // SAFETY: a copy of a value that owns nothing, which takes the original's place.
-                let mut copy = ManuallyDrop::new(unsafe { cell.as_ptr().read() });
-                T::overwrite(&mut copy, reader)?;
-                cell.set(ManuallyDrop::into_inner(copy));
+                // The old value has the skipped fields.
+                reader.input = start;
+                T::overwrite(&mut old, reader)?;
+                cell.set(old);
             } else {
-                discard::later(cell.replace(T::build(reader)?));
+                discard::later(old);
             }
             Ok(())
         })

@@ -49,6 +49,7 @@ impl Saver {
             self.exposed |= !T::LEAF;
             return T::save(value, self);
         }
+        self.passed_cell = true;
         let outer = (self.in_cell, self.pins_all);
         (self.in_cell, self.pins_all) = (true, !self.in_proxy);
         T::save(value, self)?;
@@ -74,6 +75,11 @@ impl Saver {
 
     #[inline]
     pub(crate) fn handle(&mut self, handle: Handle) -> Step {
+        // A snapshot is `Send` if its value is, which says nothing of a stand-in.
+        if self.in_proxy {
+            let reason = "a custom function gave something that is kept by identity";
+            return Err(self.fail(Error::unsupported(reason)));
+        }
         let index = self.image.handles.len() - self.frame.handles;
         self.image.handles.push(handle);
         self.number(index)

@@ -77,6 +77,8 @@ pub struct Saver {
     /// Whether there may be a pointer into a cell that is not.
     exposed: bool,
     in_cell: bool,
+    /// Whether a `Cell` with pointers was saved, which no guard can protect.
+    passed_cell: bool,
     in_proxy: bool,
 
     /// The undo-logged collections that are marked, and need no copy.
@@ -108,6 +110,7 @@ impl Saver {
             guarded: false,
             exposed: false,
             in_cell: false,
+            passed_cell: false,
             in_proxy: false,
             tickets: Tickets::NONE,
         }
@@ -118,8 +121,7 @@ impl Saver {
         let mut saver = Self::new();
         (saver.in_proxy, saver.guarded) = (true, true);
         save(&mut saver).ok()?;
-        let plain = saver.image.handles.is_empty();
-        plain.then_some(saver.image.bytes)
+        Some(saver.image.bytes)
     }
 
     /// Appends a value, and returns where it starts. On failure nothing is appended.
@@ -180,6 +182,11 @@ impl Saver {
             step = save(self);
         }
         if self.image.pins.len() > self.frame.nodes {
+            if self.passed_cell {
+                // The user's code may have given a node in it to another thread, so that only its
+                // pin keeps it alive under its guard.
+                self.unlock();
+            }
             finish(&mut self.image, !self.guards.is_empty());
         }
         self.reset();
@@ -234,6 +241,7 @@ impl Saver {
         self.upgraded.clear();
         (self.load, self.next_node) = (0, 0);
         (self.unsettled, self.locked, self.exposed) = (false, false, false);
+        self.passed_cell = false;
         if self.in_cell || self.in_proxy {
             (self.in_cell, self.in_proxy, self.pins_all) = (false, false, false);
         }
@@ -241,6 +249,8 @@ impl Saver {
 
     #[cold]
     fn abandon(&mut self) {
+        // Dropped last: if one panics, the unfinished bytes must be gone already.
+        let _upgraded = mem::take(&mut self.upgraded);
         self.reset();
         self.patience = Patience::new();
         self.image.truncate(self.frame);

@@ -21,8 +21,13 @@ pub(crate) trait Keyed: Walk {
     fn entries(&self) -> impl ExactSizeIterator<Item = (&Self::Key, &Self::Value)> + Clone;
     /// In the order of `entries`.
     fn entries_mut(&mut self) -> impl Iterator<Item = (&Self::Key, &mut Self::Value)>;
-    /// The entry with this key. If there is none, another may be given.
-    fn find(&mut self, key: &Self::Key) -> Option<(*const Self::Key, &mut Self::Value)>;
+    /// The value of the entry with this key, if `accept` takes the key that the entry has. If there
+    /// is none, or the keys compare unreliably, any key may be shown and any value given.
+    fn find(
+        &mut self,
+        key: &Self::Key,
+        accept: impl FnOnce(&Self::Key) -> bool,
+    ) -> Option<&mut Self::Value>;
     /// Adds an entry, unless there is one with its key. If the key panics, the value stays held.
     fn add(&mut self, key: Self::Key, value: Held<Self::Value>) -> bool;
     /// Discards the entries whose turn, in the order of `entries`, `remove` accepts.
@@ -140,7 +145,8 @@ pub(super) fn overwrite<M: Keyed>(map: &mut M, reader: &mut Reader<'_>) -> Step 
     } else if M::Key::INERT && align(map, count, reader, None, &mut added)? {
         // Only now, because a value must not move once it is being overwritten.
         reader.input = start;
-        return align(map, count, reader, Some(&added), &mut Vec::new()).map(drop);
+        let aligned = align(map, count, reader, Some(&added), &mut Vec::new())?;
+        return aligned.then_some(()).ok_or(Stop);
     }
     reader.input = start;
     map.remove_where(|| true);
@@ -184,7 +190,7 @@ fn align<M: Keyed>(
 
     // The stored entries, and the live ones with their turns, that were out of step.
     let mut missed: Vec<Cursor<'_>> = Vec::new();
-    let mut strays: Vec<(*const M::Key, usize)> = Vec::new();
+    let mut strays: Vec<(*const M::Key, usize, *const M::Value)> = Vec::new();
     let mut out_of_step = 0;
     for (turn, (key, value)) in looking_ahead(map).enumerate() {
         let (before, known) = (reader.input, missed.len());
@@ -208,7 +214,7 @@ fn align<M: Keyed>(
             (remaining, out_of_step) = (remaining - used, 0);
         } else {
             missed.truncate(known);
-            strays.push((key, turn));
+            strays.push((key, turn, value));
             (reader.input, out_of_step) = (before, out_of_step + 1);
         }
     }
@@ -230,13 +236,16 @@ fn align<M: Keyed>(
         reader.input = start;
         let key = reader.field::<M::Key>()?;
         reader.input = start;
-        let found = map.find(&key).and_then(|(live, value)| {
-            let stray = strays.binary_search_by_key(&live, |stray| stray.0).ok()?;
-            // SAFETY: the key is in the map, which is not changed meanwhile.
-            let same = !kept[stray] && M::Key::matches(unsafe { &*live }, reader);
-            same.then_some((stray, value))
+        let mut stray = None;
+        let value = map.find(&key, |live| {
+            stray = strays
+                .binary_search_by_key(&ptr::from_ref(live), |stray| stray.0)
+                .ok();
+            stray.is_some_and(|stray| !kept[stray]) && M::Key::matches(live, reader)
         });
-        match found {
+        // To overwrite a value twice could free what the first time has put off.
+        let is_its_own = |(stray, value): &(usize, &mut _)| ptr::eq(strays[*stray].2, &**value);
+        match stray.zip(value).filter(is_its_own) {
             Some((stray, value)) => {
                 kept[stray] = true;
                 visit(value, start.position(), reader)?;
@@ -287,8 +296,7 @@ fn looking_ahead<M: Keyed>(map: &mut M) -> impl Iterator<Item = (&M::Key, &mut M
 
 /// The value of a set's entries.
 pub(super) fn unit<'a>() -> &'a mut () {
-    // SAFETY: a value of no bytes can be at any aligned address.
-    unsafe { ptr::NonNull::dangling().as_mut() }
+    Box::leak(Box::new(()))
 }
 
 pub(super) fn discard_entry<K: Walk, V: Walk>((key, value): (K, V)) {

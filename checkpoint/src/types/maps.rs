@@ -38,9 +38,8 @@ macro_rules! hashed {
                     self.iter_mut()
                 }
 
-                fn find(&mut self, key: &K) -> Option<(*const K, &mut V)> {
-                    let live: *const K = self.get_key_value(key)?.0;
-                    Some((live, self.get_mut(key)?))
+                fn find(&mut self, key: &K, accept: impl FnOnce(&K) -> bool) -> Option<&mut V> {
+                    accept(self.get_key_value(key)?.0).then(|| self.get_mut(key))?
                 }
 
                 #[inline]
@@ -78,8 +77,8 @@ macro_rules! hashed {
                     self.iter().map(|key| (key, unit()))
                 }
 
-                fn find(&mut self, key: &K) -> Option<(*const K, &mut ())> {
-                    Some((self.get(key)?, unit()))
+                fn find(&mut self, key: &K, accept: impl FnOnce(&K) -> bool) -> Option<&mut ()> {
+                    accept(self.get(key)?).then(unit)
                 }
 
                 #[inline]
@@ -130,9 +129,9 @@ impl<K: Walk + Ord, V: Walk> Keyed for BTreeMap<K, V> {
         self.iter_mut()
     }
 
-    fn find(&mut self, key: &K) -> Option<(*const K, &mut V)> {
+    fn find(&mut self, key: &K, accept: impl FnOnce(&K) -> bool) -> Option<&mut V> {
         let (live, value) = self.range_mut(key..).next()?;
-        Some((live, value))
+        accept(live).then_some(value)
     }
 
     fn add(&mut self, key: K, value: Held<V>) -> bool {
@@ -184,8 +183,8 @@ impl<K: Walk + Ord> Keyed for BTreeSet<K> {
         self.iter().map(|key| (key, unit()))
     }
 
-    fn find(&mut self, key: &K) -> Option<(*const K, &mut ())> {
-        Some((self.get(key)?, unit()))
+    fn find(&mut self, key: &K, accept: impl FnOnce(&K) -> bool) -> Option<&mut ()> {
+        accept(self.get(key)?).then(unit)
     }
 
     fn add(&mut self, key: K, _value: Held<()>) -> bool {
@@ -223,7 +222,7 @@ impl<K: Walk + Ord> Keyed for BinaryHeap<K> {
         self.iter().map(|key| (key, unit()))
     }
 
-    fn find(&mut self, _key: &K) -> Option<(*const K, &mut ())> {
+    fn find(&mut self, _key: &K, _accept: impl FnOnce(&K) -> bool) -> Option<&mut ()> {
         None
     }
 

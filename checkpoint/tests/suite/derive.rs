@@ -136,7 +136,8 @@ fn a_skipped_field_is_left_by_restore_and_defaulted_by_rebuild() {
         .extend((0..100).map(|key| (key, Box::new(counted(2, 2, "b")))));
     state.restore(&snapshot).unwrap();
     assert_eq!(state.0, [counted(1, 2, "b")]);
-    assert_eq!(state.1, [(0, Box::new(counted(1, 2, "b")))].into());
+    let expected = HashMap::from([(0, Box::new(counted(1, 2, "b")))]);
+    assert_eq!(state.1, expected);
     assert_eq!(snapshot.rebuild().unwrap().0, [counted(1, 0, "unnamed")]);
 }
 

@@ -21,6 +21,7 @@ mod features;
 mod files;
 mod fuzz;
 mod half_built;
+mod hostile;
 mod isomorphism;
 mod journal;
 mod objects;
