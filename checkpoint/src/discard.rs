@@ -140,6 +140,15 @@ pub(crate) fn part<T: Walk>(value: T, load: usize) {
     }
 }
 
+/// Drops a box of a value that is being taken apart.
+pub(crate) fn boxed<T: Pointee + ?Sized>(pointer: Box<T>, load: usize) {
+    // SAFETY: `ManuallyDrop<T>` has the layout of `T`, whose value is then dropped once.
+    unsafe {
+        let mut shell = Box::from_raw(Box::into_raw(pointer) as *mut ManuallyDrop<T>);
+        T::dispose_in_place(&mut shell, load + T::WEIGHT);
+    }
+}
+
 /// Stands for the target of a shared pointer, to take it apart if that pointer is the last.
 #[repr(transparent)]
 struct Hook<T: Pointee + ?Sized>(ManuallyDrop<T>);

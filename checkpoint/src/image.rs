@@ -1,37 +1,7 @@
 //! What a snapshot stores: bytes, and beside them what bytes cannot say.
 
-#![allow(unsafe_code)]
-
-use std::any::{TypeId, type_name};
-use std::sync::{Mutex, PoisonError};
-
-use crate::raw::{Pin, Stash};
+use crate::raw::{Handle, Pin};
 use crate::{Error, Result};
-
-/// A clone of a value that is kept by identity.
-pub(crate) struct Handle {
-    /// Locked, because a snapshot may be shared by threads although the value is not `Sync`.
-    value: Mutex<Stash>,
-    describe: fn() -> (TypeId, &'static str),
-}
-
-impl Handle {
-    #[inline]
-    pub fn new<T: 'static>(value: T) -> Self {
-        Self {
-            // SAFETY: the value borrows nothing.
-            value: Mutex::new(unsafe { Stash::new(value) }),
-            describe: || (TypeId::of::<T>(), type_name::<T>()),
-        }
-    }
-
-    pub fn get<T: Clone + 'static>(&self) -> Option<T> {
-        let mut value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
-        let same = (self.describe)().0 == TypeId::of::<T>();
-        // SAFETY: the type was just checked.
-        same.then(|| unsafe { value.get::<T>() }.clone())
-    }
-}
 
 /// One encoded value, or a stack of them.
 pub(crate) struct Image {
@@ -139,7 +109,7 @@ impl<'a> View<'a> {
         match self.handles.first() {
             None => Ok(()),
             Some(handle) => Err(Error::Unsaveable {
-                type_name: (handle.describe)().1,
+                type_name: handle.type_name(),
             }),
         }
     }

@@ -63,15 +63,6 @@ impl<T: Checkpointable> Drop for Closer<'_, T> {
     }
 }
 
-// SAFETY: besides bytes, a journal has only pointers, handles and collections that were parts of
-// a `T`.
-#[allow(unsafe_code)]
-unsafe impl<T: Send> Send for Journal<T> {}
-
-// SAFETY: a shared journal only tells its depth.
-#[allow(unsafe_code)]
-unsafe impl<T> Sync for Journal<T> {}
-
 impl<T> Journal<T> {
     /// Makes a journal with no transaction open.
     pub const fn new() -> Self {

@@ -43,6 +43,7 @@ mod save;
 mod schema;
 mod snapshot;
 mod summary;
+mod threads;
 mod types;
 pub mod undo;
 #[allow(missing_docs, reason = "public only for the derive")]

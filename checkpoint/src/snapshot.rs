@@ -173,15 +173,6 @@ struct Inner {
     previous: Image,
 }
 
-// SAFETY: besides bytes, a snapshot has only pointers and handles that were parts of a `T`.
-#[allow(unsafe_code)]
-unsafe impl<T: Send> Send for Snapshot<T> {}
-
-// SAFETY: a shared snapshot only gives out clones of those. Its pointers are `Arc`s, which are
-// `Sync` if they are `Send`, and its handles are behind locks.
-#[allow(unsafe_code)]
-unsafe impl<T: Send + Sync> Sync for Snapshot<T> {}
-
 // A panic leaves a snapshot as it was.
 impl<T> std::panic::UnwindSafe for Snapshot<T> {}
 impl<T> std::panic::RefUnwindSafe for Snapshot<T> {}

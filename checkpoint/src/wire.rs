@@ -71,14 +71,6 @@ mod sealed {
 /// Encodes messages. Once warm, it does not allocate.
 pub struct Encoder(Saver);
 
-// SAFETY: between calls, the saver holds no part of any value.
-#[allow(unsafe_code)]
-unsafe impl Send for Encoder {}
-
-// SAFETY: nothing can be done with a shared encoder.
-#[allow(unsafe_code)]
-unsafe impl Sync for Encoder {}
-
 /// Lends the caller's buffer to a saver, and gives it back with so many bytes.
 struct Lent<'a>(&'a mut Saver, &'a mut Vec<u8>, usize);
 

@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 mod family;
+mod handle;
 mod pin;
 mod queue;
 
 use std::mem::{self, MaybeUninit};
 
 pub use family::{Atomic, Counted, Family, Local, Unique};
+pub(crate) use handle::Handle;
 pub(crate) use pin::{Hold, Pin};
 pub(crate) use queue::{Job, Queue};
 

@@ -21,8 +21,8 @@ pub(crate) enum Hold {
 
 /// The typed operations on one type of shared pointer.
 pub(crate) struct PinOps {
-    pub type_id: fn() -> TypeId,
-    pub address: unsafe fn(Erased) -> usize,
+    type_id: fn() -> TypeId,
+    address: unsafe fn(Erased) -> usize,
     pub save: unsafe fn(Erased, &mut Saver) -> Step,
     pub claim: Option<unsafe fn(Erased, &mut Reader<'_>) -> Step>,
     strong_count: unsafe fn(Erased) -> usize,
@@ -173,6 +173,13 @@ impl Pin {
     #[inline]
     pub fn parts(&self) -> Option<(Erased, &'static PinOps)> {
         Some((self.raw, self.ops.filter(|_| self.hold != Hold::Nothing)?))
+    }
+
+    /// The target's address and the type of a strong pointer to it, unless nothing is held.
+    pub fn identity(&self) -> Option<(usize, TypeId)> {
+        let (raw, ops) = self.parts()?;
+        // SAFETY: the operations are this pointer's.
+        Some((unsafe { (ops.address)(raw) }, (ops.type_id)()))
     }
 
     /// The pointer, if one of this type is held.

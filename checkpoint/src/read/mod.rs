@@ -16,8 +16,8 @@ use std::ptr;
 
 use crate::discard::{self, Held};
 use crate::encoding::{Cursor, INLINE, READER_DEPTH};
-use crate::image::{Handle, View};
-use crate::raw::{Pin, prefetch_start};
+use crate::image::View;
+use crate::raw::{Handle, Pin, prefetch_start};
 use crate::save::Saver;
 use crate::schema::{Scanner, Schema, Survey, path};
 use crate::walk::{Step, Stop, Walk};

@@ -9,9 +9,8 @@ use std::mem;
 use super::{Failure, Saver};
 use crate::Error;
 use crate::encoding::{INLINE, READER_DEPTH};
-use crate::image::Handle;
 use crate::locks::Lock;
-use crate::raw::{Erased, Job, Stash};
+use crate::raw::{Erased, Handle, Job, Stash};
 use crate::walk::{Step, Stop, Walk, weight};
 
 /// Takes a lock if it is free, and saves its contents as the body of the link at a position.

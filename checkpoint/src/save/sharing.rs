@@ -120,13 +120,12 @@ impl Table {
         self.slots.reserve_exact(len);
         self.slots.resize(len, FREE);
         for (node, (pin, &offset)) in (0..).zip(pins.iter().zip(offsets)) {
-            let Some((raw, ops)) = pin.parts() else {
+            let Some((address, type_id)) = pin.identity() else {
                 continue;
             };
             self.place(Slot {
-                // SAFETY: the operations are this pointer's.
-                address: unsafe { (ops.address)(raw) },
-                kind: hash((ops.type_id)()),
+                address,
+                kind: hash(type_id),
                 node: node | if offset == UNOWNED { WEAK_ONLY } else { 0 },
             });
         }

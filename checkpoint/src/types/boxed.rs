@@ -1,8 +1,7 @@
 //! `Box`.
 
-use std::mem::ManuallyDrop;
-
 use super::object;
+use crate::discard;
 use crate::raw::{Unique, prefetch_start};
 use crate::read::Reader;
 use crate::save::Saver;
@@ -73,10 +72,6 @@ unsafe impl<T: Pointee + ?Sized> Walk for Box<T> {
     }
 
     fn dispose(this: Self, load: usize) {
-        // SAFETY: `ManuallyDrop<T>` has the layout of `T`, whose value is then dropped once.
-        unsafe {
-            let mut shell = Box::from_raw(Box::into_raw(this) as *mut ManuallyDrop<T>);
-            T::dispose_in_place(&mut shell, load + T::WEIGHT);
-        }
+        discard::boxed(this, load);
     }
 }

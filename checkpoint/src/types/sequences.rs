@@ -3,25 +3,13 @@
 use std::borrow::Cow;
 use std::collections::{LinkedList, VecDeque};
 
-use super::slices::{self, claim_all, save_all};
+use super::slices::{self, claim_all, extend, save_all};
 use crate::discard::{self, Held};
 use crate::raw::prefetch;
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type};
 use crate::walk::{self, Facts, Reach, Step, Tour, Walk, weight};
-
-/// Builds `count` more elements.
-#[inline]
-fn extend<T: Walk>(vec: &mut Vec<T>, count: usize, reader: &mut Reader<'_>) -> Step {
-    vec.reserve_exact(count);
-    // SAFETY: there is room, and `fill` writes all the elements or fails.
-    unsafe {
-        slices::fill::<T>(vec.as_mut_ptr().add(vec.len()), count, true, reader)?;
-        vec.set_len(vec.len() + count);
-    }
-    Ok(())
-}
 
 #[inline]
 pub(super) fn build_vec<T: Walk>(reader: &mut Reader<'_>) -> Step<Vec<T>> {

@@ -32,7 +32,7 @@ const fn is_fixed<T: Walk>() -> bool {
 ///
 /// `place` has room for them.
 #[inline]
-pub(super) unsafe fn fill<T: Walk>(
+unsafe fn fill<T: Walk>(
     place: *mut T,
     count: usize,
     padded: bool,
@@ -56,6 +56,18 @@ pub(super) unsafe fn fill<T: Walk>(
         reader.input.padding(T::FACTS.min | usize::from(!padded))?;
     }
     mem::forget(prefix);
+    Ok(())
+}
+
+/// Builds `count` more elements.
+#[inline]
+pub(super) fn extend<T: Walk>(vec: &mut Vec<T>, count: usize, reader: &mut Reader<'_>) -> Step {
+    vec.reserve_exact(count);
+    // SAFETY: there is room, and `fill` writes all the elements or fails.
+    unsafe {
+        fill::<T>(vec.as_mut_ptr().add(vec.len()), count, true, reader)?;
+        vec.set_len(vec.len() + count);
+    }
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use super::{Facts, Step, Stop, Walk};
 use crate::Error;
-use crate::image::Handle;
+use crate::raw::Handle;
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type, TypeRef};
