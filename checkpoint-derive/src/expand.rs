@@ -35,14 +35,17 @@ pub(crate) fn derive(item: &DeriveInput, krate: Path) -> TokenStream {
     let declared = where_clause
         .into_iter()
         .flat_map(|clause| &clause.predicates);
+    let where_clause = quote!(where #(#declared,)* #(#bounds,)*);
     quote! {
         #error
         const _: () = {
             use #private as __c;
             #[automatically_derived]
-            unsafe impl #impl_generics __c::Walk for #ident #type_generics
-            where #(#declared,)* #(#bounds,)*
-            {
+            impl #impl_generics __c::Pointee for #ident #type_generics #where_clause {
+                type Via = __c::ByValue;
+            }
+            #[automatically_derived]
+            unsafe impl #impl_generics __c::Walk for #ident #type_generics #where_clause {
                 #body
             }
         };

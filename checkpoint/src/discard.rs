@@ -12,7 +12,7 @@ use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::raw::Counted;
-use crate::walk::{Pointee, Walk};
+use crate::walk::{Access, Pointee, Walk};
 
 /// The load (see [`crate::walk::weight`]) past which a value is put off.
 pub(crate) const DEPTH: usize = 32 << 10;
@@ -145,7 +145,7 @@ pub(crate) fn boxed<T: Pointee + ?Sized>(pointer: Box<T>, load: usize) {
     // SAFETY: `ManuallyDrop<T>` has the layout of `T`, whose value is then dropped once.
     unsafe {
         let mut shell = Box::from_raw(Box::into_raw(pointer) as *mut ManuallyDrop<T>);
-        T::dispose_in_place(&mut shell, load + T::WEIGHT);
+        T::Via::dispose_in_place(&mut shell, load + T::Via::WEIGHT);
     }
 }
 
@@ -156,7 +156,7 @@ struct Hook<T: Pointee + ?Sized>(ManuallyDrop<T>);
 impl<T: Pointee + ?Sized> Drop for Hook<T> {
     fn drop(&mut self) {
         // SAFETY: the value is not used again.
-        unsafe { T::dispose_in_place(&mut self.0, LOAD.get() + T::WEIGHT) }
+        unsafe { T::Via::dispose_in_place(&mut self.0, LOAD.get() + T::Via::WEIGHT) }
     }
 }
 
@@ -171,7 +171,7 @@ pub(crate) fn shared<F: Counted, T: Pointee + ?Sized>(pointer: F::Strong<T>, loa
 /// Drops a shared pointer now.
 #[inline]
 pub(crate) fn shared_now<F: Counted, T: Pointee + ?Sized>(pointer: F::Strong<T>) {
-    if !T::LEAF && (F::ATOMIC || F::strong_count(&pointer) == 1) {
+    if !T::Via::LEAF && (F::ATOMIC || F::strong_count(&pointer) == 1) {
         let _scope = Scope::new();
         dropping(|| shared::<F, T>(pointer, 0));
     }

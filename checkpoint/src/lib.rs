@@ -68,11 +68,11 @@ pub mod __private {
 
     pub use crate::read::Reader;
     pub use crate::schema::{Builder, Field, Type, Variant};
-    pub use crate::types::object::{Concrete, Objects, Registration};
+    pub use crate::types::object::{ByTag, Concrete, Object, Objects, Registration};
     #[cfg(feature = "serde")]
     pub use crate::types::serde::{Serde, SerdeField};
     pub use crate::walk::{
-        Converted, Custom, DropProbe, Facts, Identity, NoDrop, Pointee, Step, Stop, Visit,
+        ByValue, Converted, Custom, DropProbe, Facts, Identity, NoDrop, Pointee, Step, Stop, Visit,
         VisitMut, Walk, With, all,
     };
 

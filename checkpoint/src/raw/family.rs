@@ -8,10 +8,18 @@ use std::sync::{self, Arc};
 pub trait Family: 'static {
     type Strong<T: ?Sized + 'static>: Deref<Target = T> + From<Box<T>> + 'static;
     const NAME: &'static str;
+    /// A number for each family, from zero.
+    const INDEX: usize;
 
     /// Allocates, and returns the pointer as `into_raw` would.
     fn new_uninit<T>() -> *mut T;
     fn new_uninit_slice<T>(len: usize) -> *mut [T];
+    fn as_ptr<T: ?Sized>(this: &Self::Strong<T>) -> *mut T;
+    /// As `as_ptr`, but a box's target may be changed through it.
+    #[inline]
+    fn as_mut_ptr<T: ?Sized>(this: &mut Self::Strong<T>) -> *mut T {
+        Self::as_ptr(this)
+    }
     fn into_raw<T: ?Sized>(this: Self::Strong<T>) -> *mut T;
     /// # Safety
     ///
@@ -27,7 +35,6 @@ pub trait Counted: Family {
     const ATOMIC: bool;
 
     fn clone<T: ?Sized>(this: &Self::Strong<T>) -> Self::Strong<T>;
-    fn as_ptr<T: ?Sized>(this: &Self::Strong<T>) -> *mut T;
     fn get_mut<T: ?Sized>(this: &mut Self::Strong<T>) -> Option<&mut T>;
     fn strong_count<T: ?Sized>(this: &Self::Strong<T>) -> usize;
     fn weak_count<T: ?Sized>(this: &Self::Strong<T>) -> usize;
@@ -59,10 +66,13 @@ pub enum Local {}
 pub enum Atomic {}
 
 macro_rules! family {
-    ($family:ident, $strong:ident) => {
+    ($family:ident = $index:literal, $strong:ident, $($pointers:item)+) => {
         impl Family for $family {
             type Strong<T: ?Sized + 'static> = $strong<T>;
             const NAME: &'static str = stringify!($strong);
+            const INDEX: usize = $index;
+
+            $($pointers)+
 
             #[inline]
             fn new_uninit<T>() -> *mut T {
@@ -86,8 +96,14 @@ macro_rules! family {
 }
 
 macro_rules! counted {
-    ($family:ident, $strong:ident, $module:ident, $weak_name:literal, $atomic:literal) => {
-        family!($family, $strong);
+    ($family:ident = $index:literal, $strong:ident, $module:ident, $weak_name:literal, $atomic:literal) => {
+        family! {
+            $family = $index, $strong,
+            #[inline]
+            fn as_ptr<T: ?Sized + 'static>(this: &$strong<T>) -> *mut T {
+                $strong::as_ptr(this).cast_mut()
+            }
+        }
 
         impl Counted for $family {
             type Weak<T: ?Sized + 'static> = $module::Weak<T>;
@@ -97,10 +113,6 @@ macro_rules! counted {
             #[inline]
             fn clone<T: ?Sized + 'static>(this: &$strong<T>) -> $strong<T> {
                 $strong::clone(this)
-            }
-            #[inline]
-            fn as_ptr<T: ?Sized + 'static>(this: &$strong<T>) -> *mut T {
-                $strong::as_ptr(this).cast_mut()
             }
             #[inline]
             fn get_mut<T: ?Sized + 'static>(this: &mut $strong<T>) -> Option<&mut T> {
@@ -143,6 +155,16 @@ macro_rules! counted {
     };
 }
 
-family!(Unique, Box);
-counted!(Local, Rc, rc, "rc::Weak", false);
-counted!(Atomic, Arc, sync, "sync::Weak", true);
+family! {
+    Unique = 0, Box,
+    #[inline]
+    fn as_ptr<T: ?Sized + 'static>(this: &Box<T>) -> *mut T {
+        (&raw const **this).cast_mut()
+    }
+    #[inline]
+    fn as_mut_ptr<T: ?Sized + 'static>(this: &mut Box<T>) -> *mut T {
+        &raw mut **this
+    }
+}
+counted!(Local = 1, Rc, rc, "rc::Weak", false);
+counted!(Atomic = 2, Arc, sync, "sync::Weak", true);

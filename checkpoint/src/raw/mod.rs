@@ -39,6 +39,14 @@ impl Erased {
         unsafe { (&raw const self).cast::<*mut T>().read() }
     }
 
+    /// The same pointer, with another target in the place of that at `from`.
+    pub(crate) fn moved(self, from: usize, to: *const ()) -> Self {
+        Self(
+            self.0
+                .map(|word| if word.addr() == from { to } else { word }),
+        )
+    }
+
     /// The address of a thin pointer. For a wide one it is only a hint.
     #[inline]
     pub(crate) fn address(self) -> *const () {

@@ -7,7 +7,7 @@ use super::{AHEAD, Counted, Erased, prefetch};
 use crate::discard;
 use crate::read::Reader;
 use crate::save::Saver;
-use crate::walk::{Pointee, Step};
+use crate::walk::{Access, Pointee, Step};
 
 /// Which count a [`Pin`] owns.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,11 +42,11 @@ impl PinOps {
                 // SAFETY: see above.
                 address: |raw| unsafe { raw.get::<T>().addr() },
                 // SAFETY: see above.
-                save: |raw, saver| T::save(unsafe { &*raw.get() }, saver),
-                claim: match T::LEAF {
+                save: |raw, saver| T::Via::save(unsafe { &*raw.get() }, saver),
+                claim: match T::Via::LEAF {
                     true => None,
                     // SAFETY: see above.
-                    false => Some(|raw, reader| T::claim_last(unsafe { &*raw.get() }, reader)),
+                    false => Some(|raw, reader| T::Via::claim_last(unsafe { &*raw.get() }, reader)),
                 },
                 // SAFETY: see above.
                 strong_count: |raw| F::strong_count(&*unsafe { borrow::<F, T>(raw) }),

@@ -11,7 +11,7 @@ use crate::discard;
 use crate::encoding::UNOWNED;
 use crate::raw::{Counted, Family, Hold, Pin};
 use crate::schema::Survey;
-use crate::walk::{Pointee, Step, Stop, Walk};
+use crate::walk::{Access, Pointee, Step, Stop, Walk};
 
 /// Frees an allocation that could not be filled.
 struct Unfilled<F: Family, T: ?Sized + 'static>(*mut T, std::marker::PhantomData<F>);
@@ -30,12 +30,12 @@ impl Reader<'_> {
     where
         F::Strong<T>: Walk,
     {
-        self.indirect(T::WEIGHT, |reader| {
-            let place = T::reserve::<F>(reader.input, reader)?;
+        self.indirect(T::Via::WEIGHT, |reader| {
+            let place = T::Via::reserve::<F>(reader.input, reader)?;
             let unfilled = Unfilled::<F, T>(place, std::marker::PhantomData);
             // SAFETY: the place is from `reserve`, and only this function knows it.
             unsafe {
-                T::fill(place, reader)?;
+                T::Via::fill(place, reader)?;
                 mem::forget(unfilled);
                 Ok(F::from_raw(place))
             }
@@ -60,7 +60,7 @@ impl Reader<'_> {
     #[inline]
     pub(crate) fn weak<F: Counted, T: Pointee + ?Sized>(&mut self) -> Step<F::Weak<T>> {
         let Some(node) = self.node_number()? else {
-            return Ok(T::dangling::<F>());
+            return Ok(T::Via::dangling::<F>());
         };
         let raw = self.node::<F, T>(node, false)?;
         // SAFETY: the node's pin has a count, and so a share in a weak one, which is only borrowed.
@@ -100,7 +100,7 @@ impl Reader<'_> {
         }
         if offset == UNOWNED {
             if self.nodes[node].hold() == Hold::Nothing {
-                self.nodes[node] = Pin::weak::<F, T>(crate::walk::dead::<F, T>());
+                self.nodes[node] = Pin::weak::<F, T>(T::Via::dead::<F>());
             }
             return self.nodes[node].get::<F, T>().ok_or(Stop);
         }
@@ -110,7 +110,7 @@ impl Reader<'_> {
         }
         let body = self.input.at(offset as usize)?;
         if self.nodes[node].hold() == Hold::Nothing {
-            let place = T::reserve::<F>(body, self)?;
+            let place = T::Via::reserve::<F>(body, self)?;
             // SAFETY: `reserve` gives a strong count.
             self.nodes[node] = unsafe { Pin::from_raw::<F, T>(place, Hold::Unfinished) };
         }
@@ -123,7 +123,7 @@ impl Reader<'_> {
             // SAFETY: the place is from `reserve` for this body, and is filled once. The pointers
             // to it are not followed until then: see the module's documentation.
             unsafe {
-                self.nested(T::WEIGHT, |reader| T::fill(place, reader))?;
+                self.nested(T::Via::WEIGHT, |reader| T::Via::fill(place, reader))?;
                 self.nodes[node].finish();
             }
             self.input = resume;

@@ -12,7 +12,7 @@ use crate::image::View;
 use crate::locks::{Lock, Patience};
 use crate::raw::{AHEAD, Counted, Erased, Hold, Job, Pin, Queue, Stash, conjure, prefetch};
 use crate::schema::Survey;
-use crate::walk::{Pointee, Step, Stop, Walk};
+use crate::walk::{Access, Pointee, Step, Stop, Walk};
 use crate::{Error, Result, discard};
 
 type Run = unsafe fn(Erased, &mut Reader<'_>) -> Step;
@@ -276,10 +276,10 @@ impl Reader<'_> {
     /// Overwrites the target of a unique pointer, if it has the right size.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn reuse<T: Pointee + ?Sized>(&mut self, target: &mut T) -> Step<bool> {
-        if !T::SIZED && !T::fits(target, self.input.body()?) {
+        if !T::Via::SIZED && !T::Via::fits(target, self.input.body()?) {
             return Ok(false);
         }
-        (self.overwrite_body(target, T::WEIGHT, T::overwrite)).map(|()| true)
+        (self.overwrite_body(target, T::Via::WEIGHT, T::Via::overwrite)).map(|()| true)
     }
 
     /// Restores an `Rc` or `Arc` without replacing it, if it can. If not, nothing is read.
@@ -310,7 +310,7 @@ impl Reader<'_> {
             Ok(None) => {
                 F::is_unique(this)
                     && matches!(self.input.link(), Ok(None))
-                    && T::matches(this, self)
+                    && T::Via::matches(this, self)
             }
             Err(Stop) => false,
         }
@@ -328,7 +328,7 @@ impl Reader<'_> {
         this: &F::Strong<T>,
     ) -> Step {
         let Some(node) = self.node_number()? else {
-            return self.claim_body(&**this, T::WEIGHT, T::claim);
+            return self.claim_body(&**this, T::Via::WEIGHT, T::Via::claim);
         };
         // A node that turned out to be unique has no pin, but its owner here cannot let go of it.
         if self.nodes.get(node).ok_or(Stop)?.hold() == Hold::Nothing {

@@ -7,7 +7,7 @@ use super::Saver;
 use crate::Error;
 use crate::encoding::UNOWNED;
 use crate::raw::{AHEAD, Counted, Job, Pin, prefetch, prefetch_start};
-use crate::walk::{Pointee, Step};
+use crate::walk::{Access, Pointee, Step};
 
 /// The offset of a node that is owned but not yet written.
 pub(super) const UNWRITTEN: u64 = u64::MAX - 1;
@@ -185,7 +185,7 @@ impl Saver {
                 self.unsettled = true;
             }
             self.flat(&0u32)?;
-            return self.indirect(&**this, T::WEIGHT, T::save);
+            return self.indirect(&**this, T::Via::WEIGHT, T::Via::save);
         }
         let node = match self.find::<F, T>(address) {
             Some(index) if self.table.slots[index].node & WEAK_ONLY == 0 => {
@@ -228,7 +228,7 @@ impl Saver {
         let address = F::as_ptr(this).addr();
         // Empty values of different types may share an address, and lose nothing by parting. An
         // empty `CStr` has one byte.
-        let empty = size_of_val::<T>(this) <= usize::from(T::SIMPLE);
+        let empty = size_of_val::<T>(this) <= usize::from(T::Via::SIMPLE);
         if !empty && !self.in_proxy && self.table.contains(address) {
             let reason = "one allocation is held as two types, such as an array and a slice";
             return Err(self.fail(Error::unsupported(reason)));

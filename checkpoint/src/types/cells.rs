@@ -4,10 +4,11 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::OnceLock;
 use std::sync::atomic::{self, Ordering};
 
+use super::object::shell;
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type};
-use crate::walk::{Facts, Step, Tour, Visit, Walk};
+use crate::walk::{Facts, Step, Tour, Visit, Walk, by_value};
 use crate::{Error, discard};
 
 fn describe<C: Walk, T: Walk>(name: &'static str, schema: &mut Builder) -> Type {
@@ -66,11 +67,15 @@ macro_rules! cell {
     };
 }
 
+by_value!([T: Walk] Cell<T>);
 cell!([T: Walk] Cell<T>, T, "Cell", save: Saver::cell, claim: Reader::claim_cell);
+shell!(RefCell, RefCell);
 cell!([T: Walk] RefCell<T>, T, "RefCell", save: Saver::ref_cell, claim: Reader::claim_ref_cell);
 
 macro_rules! atomics {
     ($($width:literal: $($atomic:ident $T:ident),*;)*) => {$($(
+        #[cfg(target_has_atomic = $width)]
+        by_value!([] atomic::$atomic);
         #[cfg(target_has_atomic = $width)]
         cell!([] atomic::$atomic, $T, "Atomic",
             save: |saver: &mut Saver, this: &Self| saver.flat(&this.load(Ordering::SeqCst)),
@@ -90,6 +95,8 @@ atomics! {
 
 macro_rules! once {
     ($Once:ident) => {
+        by_value!([T: Walk] $Once<T>);
+
         // SAFETY: it is stored as an `Option` is. Once set, its contents stay in place.
         unsafe impl<T: Walk> Walk for $Once<T> {
             const FACTS: Facts = Option::<T>::FACTS.in_cell();

@@ -14,7 +14,7 @@ use std::ops::{
 use crate::discard::{self, Held};
 use crate::read::Reader;
 use crate::schema::{Builder, Field, Type};
-use crate::walk::{Facts, Step, Tour, Visit, VisitMut, Walk};
+use crate::walk::{Facts, Step, Tour, Visit, VisitMut, Walk, by_value};
 
 beyond_checkpoint_derive::foreign! {
     enum Option<T> { None, Some(T) }
@@ -32,11 +32,12 @@ beyond_checkpoint_derive::foreign! {
     struct Reverse<T>(T);
     struct Saturating<T>(T);
     struct Wrapping<T>(T);
-
 }
 
 macro_rules! tuples {
     ($(($($T:ident $index:tt),+))*) => {$(
+        by_value!([$($T: Walk),+] ($($T,)+));
+
         // SAFETY: as the derive would write it.
         unsafe impl<$($T: Walk),+> Walk for ($($T,)+) {
             const FACTS: Facts = Facts::record(
@@ -106,6 +107,8 @@ fn exhaust(range: &mut dyn Any) {
     each_type!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize char Ipv4Addr Ipv6Addr);
 }
 
+by_value!([T: Walk] RangeInclusive<T>);
+
 // SAFETY: the two ends and a flag are its stored fields, and it is dropped whole.
 unsafe impl<T: Walk> Walk for RangeInclusive<T> {
     const FACTS: Facts = Facts::sequence(&[T::FACTS, T::FACTS, bool::FACTS]);
@@ -140,6 +143,8 @@ unsafe impl<T: Walk> Walk for RangeInclusive<T> {
         reader.replace(this)
     }
 }
+
+by_value!([T: Walk + Clone] Cow<'static, T>);
 
 // SAFETY: the value, whether borrowed or owned, is its one stored field.
 unsafe impl<T: Walk + Clone> Walk for Cow<'static, T> {

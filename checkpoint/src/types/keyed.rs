@@ -312,6 +312,8 @@ macro_rules! keyed {
             use $crate::types::keyed::{self, Keyed, entry_weight};
             use $crate::walk::{Facts, Step, Tour, Walk};
 
+            $crate::walk::by_value!([$($generics)*] $ty);
+
             // SAFETY: the body is a count and the entries, and each function reaches it through
             // one marker.
             unsafe impl<$($generics)*> Walk for $ty {

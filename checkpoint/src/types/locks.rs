@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError, RwLock, TryLockError, TryLockResult};
 
+use super::object::shell;
 use crate::locks::Lock;
 
 /// Implements `Walk` for a [`Lock`]. `$plain` takes the poison, if any, off a result.
@@ -100,5 +101,7 @@ macro_rules! std_lock {
     };
 }
 
+shell!(Mutex, Mutex);
+shell!(RwLock, RwLock);
 std_lock!(Mutex, try_lock, try_lock);
 std_lock!(RwLock, try_read, try_write);

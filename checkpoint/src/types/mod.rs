@@ -12,6 +12,7 @@ mod indexmap;
 pub(crate) mod keyed;
 mod locks;
 mod maps;
+#[allow(missing_docs, reason = "public only for the macros")]
 pub(crate) mod object;
 #[cfg(feature = "parking_lot")]
 mod parking_lot;
@@ -24,3 +25,4 @@ mod slices;
 #[cfg(feature = "smallvec")]
 mod smallvec;
 mod text;
+mod undo;

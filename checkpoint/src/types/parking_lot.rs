@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 use parking_lot::{Mutex, RwLock};
 
 use super::locks::lock;
+use super::object::shell;
 use crate::locks::Lock;
 
 macro_rules! parking_lot_lock {
@@ -24,5 +25,7 @@ macro_rules! parking_lot_lock {
     };
 }
 
+shell!(Mutex, ParkingMutex);
+shell!(RwLock, ParkingRwLock);
 parking_lot_lock!(Mutex, try_lock, try_lock);
 parking_lot_lock!(RwLock, try_read, try_write);

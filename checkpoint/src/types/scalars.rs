@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::read::Reader;
 use crate::schema::{Builder, Kind, Type};
-use crate::walk::{Facts, Step, Stop, Walk};
+use crate::walk::{Facts, Step, Stop, Walk, by_value};
 
 /// Implements `Walk` through a flat type that `$to` makes of the value, and `$from` checks.
 macro_rules! scalar {
@@ -15,6 +15,8 @@ macro_rules! scalar {
         $ty:ty as $bytes:ty, $name:expr, $(over: $param:ident,)?
         image: $image:expr, any_bits: $any_bits:expr, $to:expr, $from:expr
     ) => {
+        by_value!([$($param: ?Sized + 'static)?] $ty);
+
         // SAFETY: the bytes are those of the flat type, and `image` is given only where they are
         // the value's memory.
         unsafe impl$(<$param: ?Sized + 'static>)? Walk for $ty {
@@ -48,6 +50,8 @@ macro_rules! scalar {
 
 macro_rules! numbers {
     ($($ty:ident)*) => {$(
+        by_value!([] $ty);
+
         // SAFETY: a number is its little-endian bytes, and any will do.
         unsafe impl Walk for $ty {
             const FACTS: Facts = Facts::scalar(size_of::<Self>(), true, true);

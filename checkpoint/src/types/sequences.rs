@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::{LinkedList, VecDeque};
 
-use super::slices::{self, claim_all, extend, save_all};
+use super::slices::{self, Elements, claim_all, extend, save_all};
 use crate::discard::{self, Held};
 use crate::raw::prefetch;
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type};
-use crate::walk::{self, Facts, Reach, Step, Tour, Walk, weight};
+use crate::walk::{Access, Facts, Reach, Step, Tour, Walk, by_value, weight};
 
 #[inline]
 pub(super) fn build_vec<T: Walk>(reader: &mut Reader<'_>) -> Step<Vec<T>> {
@@ -39,13 +39,15 @@ macro_rules! sequence {
         save: $save:expr, build: $build:expr, overwrite: $overwrite:expr,
         $(start: $start:expr,)?
     ) => {
+        $crate::walk::by_value!([$($generics)*] $ty);
+
         // SAFETY: the body is a slice's, and each function reaches it through one marker.
         unsafe impl<$($generics)*> Walk for $ty {
             const FACTS: Facts = Facts::opaque(2);
             const LEAF: bool = <$T>::FACTS.simple;
 
             fn describe(schema: &mut Builder) -> Type {
-                let body = <[$T] as walk::Pointee>::describe(schema);
+                let body = <Elements as Access<[$T]>>::describe(schema);
                 Type::pointer::<Self>(Kind::Indirect, $name, body, weight::<$T>())
             }
 
@@ -79,7 +81,7 @@ macro_rules! sequence {
                 match reach {
                     Reach::Near(_) => prefetch($start(this)),
                     Reach::Far(lookup) => {
-                        <[$T] as walk::Pointee>::prefetch(this, Reach::Near(lookup))
+                        <Elements as Access<[$T]>>::prefetch(this, Reach::Near(lookup))
                     },
                 }
             })?
@@ -109,7 +111,7 @@ pub(super) use sequence;
 pub(crate) fn save_slice<T: Walk>(slice: &[T], saver: &mut Saver) -> Step {
     // There is nothing to gain by putting off an empty one.
     let weight = if slice.is_empty() { 0 } else { weight::<T>() };
-    saver.indirect(slice, weight, <[T] as walk::Pointee>::save)
+    saver.indirect(slice, weight, Elements::save)
 }
 
 /// Overwrites a collection that can be resized at its end without moving its elements.
@@ -150,7 +152,7 @@ sequence! {
 sequence! {
     [T: Walk] VecDeque<T>, T, "VecDeque",
     save: |this, saver| saver.indirect(this, weight::<T>(), |this, saver| match this.as_slices() {
-        (whole, []) => <[T] as walk::Pointee>::save(whole, saver),
+        (whole, []) => Elements::save(whole, saver),
         _ => save_all(this.iter(), saver),
     }),
     build: |reader| build_vec(reader).map(Self::from),
@@ -164,13 +166,15 @@ sequence! {
     overwrite: |this, reader| overwrite_each(this, reader, this.len(), Self::pop_back, |_, _| {}),
 }
 
+by_value!([T: Walk + Clone] Cow<'static, [T]>);
+
 // SAFETY: it is stored as a `Vec` is.
 unsafe impl<T: Walk + Clone> Walk for Cow<'static, [T]> {
     const FACTS: Facts = Vec::<T>::FACTS;
     const LEAF: bool = Vec::<T>::LEAF;
 
     fn describe(schema: &mut Builder) -> Type {
-        let body = <[T] as walk::Pointee>::describe(schema);
+        let body = <Elements as Access<[T]>>::describe(schema);
         Type::pointer::<Self>(Kind::Indirect, "Vec", body, weight::<T>())
     }
 
@@ -193,7 +197,7 @@ unsafe impl<T: Walk + Clone> Walk for Cow<'static, [T]> {
     }
 
     fn claim(this: &Self, reader: &mut Reader<'_>) -> Step {
-        reader.claim_body(&**this, weight::<T>(), <[T] as walk::Pointee>::claim)
+        reader.claim_body(&**this, weight::<T>(), Elements::claim)
     }
 
     fn tour(this: &mut Self, tour: &mut Tour<'_>) {

@@ -10,7 +10,7 @@ use crate::raw::{Atomic, Counted, Local};
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type};
-use crate::walk::{Facts, Pointee, Reach, Step, Tour, Walk};
+use crate::walk::{Access, Facts, Pointee, Reach, Step, Tour, Walk, by_value};
 
 fn describe<F: Counted, T: Pointee + ?Sized, P: Walk>(kind: Kind, schema: &mut Builder) -> Type {
     let name = if kind == Kind::Weak {
@@ -18,54 +18,49 @@ fn describe<F: Counted, T: Pointee + ?Sized, P: Walk>(kind: Kind, schema: &mut B
     } else {
         F::NAME
     };
-    let mut ty = Type::pointer::<P>(kind, name, T::describe(schema), T::WEIGHT);
+    let mut ty = Type::pointer::<P>(kind, name, T::Via::describe(schema), T::Via::WEIGHT);
     ty.node = Some(TypeId::of::<F::Strong<T>>());
     ty
 }
 
 macro_rules! shared {
     ($F:ident, $Strong:ident, $module:ident) => {
+        by_value!([T: Pointee + ?Sized] $Strong<T>);
+        by_value!([T: Pointee + ?Sized] $module::Weak<T>);
+
         // SAFETY: each function reaches the target through one node number, or one tag.
         unsafe impl<T: Pointee + ?Sized> Walk for $Strong<T> {
-            const FACTS: Facts = Facts::opaque(4);
+            const FACTS: Facts = object::checked::<$F, T>(Facts::opaque(4));
             const LEAF: bool = false;
-            const INERT: bool = T::LEAF;
+            const INERT: bool = T::Via::LEAF;
 
             fn describe(schema: &mut Builder) -> Type {
-                match T::OBJECTS {
-                    Some(objects) => objects().describe::<object::Strong<$F>>(schema),
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.describe::<$F>(schema),
                     None => describe::<$F, T, Self>(Kind::Strong, schema),
                 }
             }
 
             #[inline]
             fn save(this: &Self, saver: &mut Saver) -> Step {
-                match T::OBJECTS {
-                    // SAFETY: the pointer is of this kind.
-                    Some(objects) => unsafe {
-                        objects().save::<object::Strong<$F>>(Self::as_ptr(this), saver)
-                    },
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.save::<$F>(this, saver),
                     None => saver.strong::<$F, T>(this),
                 }
             }
 
             #[inline]
             fn build(reader: &mut Reader<'_>) -> Step<Self> {
-                match T::OBJECTS {
-                    Some(objects) => (objects().build::<object::Strong<$F>>(reader))
-                        // SAFETY: the pointer is a new one of this kind.
-                        .map(|raw| unsafe { Self::from_raw(raw) }),
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.build::<$F>(reader),
                     None => reader.strong::<$F, T>(),
                 }
             }
 
             #[inline]
             fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
-                let reused = match T::OBJECTS {
-                    // SAFETY: the pointer is of this kind, and is borrowed exclusively.
-                    Some(objects) => unsafe {
-                        objects().reuse::<object::Strong<$F>>($F::as_ptr(this), reader)?
-                    },
+                let reused = match T::Via::OBJECTS {
+                    Some(objects) => objects.reuse::<$F>(this, reader)?,
                     None => reader.reuse_strong::<$F, T>(this)?,
                 };
                 if reused { Ok(()) } else { reader.replace(this) }
@@ -73,18 +68,15 @@ macro_rules! shared {
 
             #[inline]
             fn claim(this: &Self, reader: &mut Reader<'_>) -> Step {
-                match T::OBJECTS {
-                    // SAFETY: the pointer is of this kind.
-                    Some(objects) => unsafe {
-                        objects().claim::<object::Strong<$F>>(Self::as_ptr(this), reader)
-                    },
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.claim::<$F>(this, reader),
                     None => reader.claim_strong::<$F, T>(this),
                 }
             }
 
             #[inline]
             fn matches(this: &Self, reader: &mut Reader<'_>) -> bool {
-                T::LEAF && reader.matches_strong::<$F, T>(this)
+                T::Via::LEAF && reader.matches_strong::<$F, T>(this)
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
@@ -96,7 +88,7 @@ macro_rules! shared {
 
             #[inline]
             fn tour(this: &mut Self, tour: &mut Tour<'_>) {
-                if !T::LEAF {
+                if !T::Via::LEAF {
                     tour.shared(this);
                 }
             }
@@ -109,30 +101,28 @@ macro_rules! shared {
 
         // SAFETY: each function reads or writes one node number, after a tag for a trait object.
         unsafe impl<T: Pointee + ?Sized> Walk for $module::Weak<T> {
-            const FACTS: Facts = Facts::opaque(4);
+            const FACTS: Facts = object::checked::<$F, T>(Facts::opaque(4));
             const LEAF: bool = false;
 
             fn describe(schema: &mut Builder) -> Type {
-                match T::OBJECTS {
-                    Some(objects) => objects().describe::<object::Weak<$F>>(schema),
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.describe_weak::<$F>(schema),
                     None => describe::<$F, T, Self>(Kind::Weak, schema),
                 }
             }
 
             #[inline]
             fn save(this: &Self, saver: &mut Saver) -> Step {
-                match T::OBJECTS {
-                    Some(objects) => objects().save_weak::<$F>(this, saver),
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.save_weak::<$F>(this, saver),
                     None => saver.weak::<$F, T>(this),
                 }
             }
 
             #[inline]
             fn build(reader: &mut Reader<'_>) -> Step<Self> {
-                match T::OBJECTS {
-                    Some(objects) => (objects().build::<object::Weak<$F>>(reader))
-                        // SAFETY: the pointer is a new one of this kind.
-                        .map(|raw| unsafe { Self::from_raw(raw) }),
+                match T::Via::OBJECTS {
+                    Some(objects) => objects.build_weak::<$F>(reader),
                     None => reader.weak::<$F, T>(),
                 }
             }
@@ -144,7 +134,7 @@ macro_rules! shared {
 
             #[inline]
             fn claim(_this: &Self, reader: &mut Reader<'_>) -> Step {
-                match T::OBJECTS {
+                match T::Via::OBJECTS {
                     Some(_) => Self::skip(reader),
                     None => reader.input.u32().map(drop),
                 }

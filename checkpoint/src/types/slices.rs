@@ -9,7 +9,7 @@ use crate::raw::{self, Family};
 use crate::read::Reader;
 use crate::save::{Lookup, Saver};
 use crate::schema::{Builder, Kind, Type, TypeRef};
-use crate::walk::{self, Facts, Reach, Step, Stop, Tour, Walk, weight};
+use crate::walk::{Access, Facts, Pointee, Reach, Step, Stop, Tour, Walk, by_value, weight};
 
 /// The elements built so far, which are discarded if the rest cannot be.
 struct Prefix<T: Walk>(*mut T, usize);
@@ -134,6 +134,8 @@ pub(super) fn claim_all<'a, T: Walk>(
     })
 }
 
+by_value!([T: Walk, const N: usize] [T; N]);
+
 // SAFETY: every function visits the elements in order.
 unsafe impl<T: Walk, const N: usize> Walk for [T; N] {
     const FACTS: Facts = T::FACTS.times(N);
@@ -203,20 +205,27 @@ unsafe impl<T: Walk, const N: usize> Walk for [T; N] {
     }
 }
 
+/// The [`Access`] to slices.
+pub enum Elements {}
+
+impl<T: Walk> Pointee for [T] {
+    type Via = Elements;
+}
+
 // SAFETY: every function visits a count and then the elements in order.
-unsafe impl<T: Walk> walk::Pointee for [T] {
+unsafe impl<T: Walk> Access<[T]> for Elements {
     const SIMPLE: bool = T::FACTS.simple;
     const LEAF: bool = T::LEAF;
     const WEIGHT: usize = weight::<T>();
 
     fn describe(schema: &mut Builder) -> TypeRef {
-        schema.add::<Self>(|schema| {
+        schema.add::<[T]>(|schema| {
             Type::new(Kind::Slice, "slice", Facts::opaque(1)).around(&[schema.of::<T>()])
         })
     }
 
     #[inline]
-    fn save(this: &Self, saver: &mut Saver) -> Step {
+    fn save(this: &[T], saver: &mut Saver) -> Step {
         if T::FACTS.min == 0 {
             return save_all(this.iter(), saver);
         }
@@ -225,51 +234,51 @@ unsafe impl<T: Walk> walk::Pointee for [T] {
     }
 
     #[inline]
-    fn reserve<F: Family>(mut body: Cursor<'_>, reader: &mut Reader<'_>) -> Step<*mut Self> {
+    fn reserve<F: Family>(mut body: Cursor<'_>, reader: &mut Reader<'_>) -> Step<*mut [T]> {
         let count = body.count()?;
         reader.allow(body, count, T::FACTS.min)?;
         Ok(F::new_uninit_slice(count))
     }
 
-    fn vacant<F: Family>() -> *mut Self {
+    fn vacant<F: Family>() -> *mut [T] {
         F::new_uninit_slice(0)
     }
 
     #[inline]
-    unsafe fn fill(place: *mut Self, reader: &mut Reader<'_>) -> Step {
+    unsafe fn fill(place: *mut [T], reader: &mut Reader<'_>) -> Step {
         reader.input.count()?;
         // SAFETY: the caller's promise.
         unsafe { fill::<T>(place.cast(), place.len(), true, reader) }
     }
 
     #[inline]
-    fn fits(this: &Self, mut body: Cursor<'_>) -> bool {
+    fn fits(this: &[T], mut body: Cursor<'_>) -> bool {
         body.count().is_ok_and(|count| count == this.len())
     }
 
     #[inline]
-    fn overwrite(this: &mut Self, reader: &mut Reader<'_>) -> Step {
+    fn overwrite(this: &mut [T], reader: &mut Reader<'_>) -> Step {
         reader.input.count()?;
         overwrite(this, true, reader)
     }
 
-    fn claim(this: &Self, reader: &mut Reader<'_>) -> Step {
+    fn claim(this: &[T], reader: &mut Reader<'_>) -> Step {
         claim_all(this.iter(), reader)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn prefetch(this: &Self, reach: Reach) {
+    fn prefetch(this: &[T], reach: Reach) {
         this.iter()
             .take(2)
             .for_each(|element| T::prefetch(element, reach));
     }
 
     #[inline]
-    fn tour(this: &mut Self, tour: &mut Tour<'_>) {
+    fn tour(this: &mut [T], tour: &mut Tour<'_>) {
         tour.parts(this);
     }
 
-    unsafe fn dispose_in_place(this: &mut Self, load: usize) {
+    unsafe fn dispose_in_place(this: &mut [T], load: usize) {
         // SAFETY: the caller's promise.
         unsafe {
             if T::LEAF {

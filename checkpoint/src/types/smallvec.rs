@@ -1,12 +1,12 @@
 use smallvec::{Array, SmallVec};
 
 use super::sequences::{build_vec, overwrite_each, save_slice, sequence};
-use super::slices::claim_all;
+use super::slices::{Elements, claim_all};
 use crate::discard;
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type};
-use crate::walk::{self, Facts, Step, Tour, Walk, weight};
+use crate::walk::{Access, Facts, Step, Tour, Walk, weight};
 
 sequence! {
     [A: Array<Item: Walk> + 'static] SmallVec<A>, A::Item, "SmallVec",

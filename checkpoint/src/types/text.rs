@@ -9,7 +9,7 @@ use crate::raw::{Family, SHORT, copy_short, prefetch};
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, Kind, Type, TypeRef};
-use crate::walk::{Facts, Pointee, Reach, Step, Stop, Walk};
+use crate::walk::{Access, Facts, Pointee, Reach, Step, Stop, Walk};
 
 /// A borrowed string type.
 pub(super) trait Text: 'static {
@@ -110,6 +110,8 @@ impl Text for CStr {
 /// Implements `Walk` for a type that derefs to `$text`, and that `$assign` sets to one.
 macro_rules! owned_text {
     ($ty:ty, $name:literal, $text:ty, $new:expr $(, $assign:expr)?) => {
+        $crate::walk::by_value!([] $ty);
+
         // SAFETY: every function reads or writes one text.
         unsafe impl Walk for $ty {
             const FACTS: Facts = Facts::TEXT;
@@ -192,10 +194,17 @@ owned_text!(Cow<'static, OsStr>, "OsString", OsStr, owned);
 owned_text!(Cow<'static, Path>, "PathBuf", Path, owned);
 owned_text!(Cow<'static, CStr>, "CString", CStr, owned);
 
+/// The [`Access`] to string types.
+pub enum Characters {}
+
 macro_rules! text_pointee {
     ($text:ty, $owned:ty, $empty:expr, $allocate:ident) => {
+        impl Pointee for $text {
+            type Via = Characters;
+        }
+
         // SAFETY: `reserve` makes the whole value, so `fill` only passes over it.
-        unsafe impl Pointee for $text {
+        unsafe impl Access<$text> for Characters {
             const SIMPLE: bool = true;
             const LEAF: bool = true;
             const WEIGHT: usize = 0;
@@ -205,7 +214,7 @@ macro_rules! text_pointee {
             }
 
             #[inline]
-            fn save(this: &Self, saver: &mut Saver) -> Step {
+            fn save(this: &$text, saver: &mut Saver) -> Step {
                 saver.text(Text::bytes(this))
             }
 
@@ -213,36 +222,36 @@ macro_rules! text_pointee {
             fn reserve<F: Family>(
                 mut body: Cursor<'_>,
                 reader: &mut Reader<'_>,
-            ) -> Step<*mut Self> {
-                Self::read(&mut body, reader.is_trusted()).map($allocate::<F, _>)
+            ) -> Step<*mut $text> {
+                <$text>::read(&mut body, reader.is_trusted()).map($allocate::<F, _>)
             }
 
-            fn vacant<F: Family>() -> *mut Self {
+            fn vacant<F: Family>() -> *mut $text {
                 $allocate::<F, _>($empty)
             }
 
             #[inline]
-            unsafe fn fill(_place: *mut Self, reader: &mut Reader<'_>) -> Step {
+            unsafe fn fill(_place: *mut $text, reader: &mut Reader<'_>) -> Step {
                 reader.input.text().map(drop)
             }
 
             #[inline]
-            fn fits(this: &Self, mut body: Cursor<'_>) -> bool {
+            fn fits(this: &$text, mut body: Cursor<'_>) -> bool {
                 body.text().is_ok_and(|text| text == Text::bytes(this))
             }
 
             #[inline]
-            fn overwrite(_this: &mut Self, reader: &mut Reader<'_>) -> Step {
+            fn overwrite(_this: &mut $text, reader: &mut Reader<'_>) -> Step {
                 reader.input.text().map(drop)
             }
 
             #[inline]
-            fn claim(_this: &Self, reader: &mut Reader<'_>) -> Step {
+            fn claim(_this: &$text, reader: &mut Reader<'_>) -> Step {
                 reader.input.text().map(drop)
             }
 
             #[inline]
-            fn matches(this: &Self, reader: &mut Reader<'_>) -> bool {
+            fn matches(this: &$text, reader: &mut Reader<'_>) -> bool {
                 this.is_next(reader)
             }
         }

@@ -15,8 +15,8 @@ pub use custom::Convert;
 pub use custom::{Converted, Custom, Identity, With};
 pub use facts::{DropProbe, Facts, NoDrop, all};
 pub use fields::{Visit, VisitMut};
-pub use pointee::Pointee;
-pub(crate) use pointee::dead;
+pub(crate) use pointee::by_value;
+pub use pointee::{Access, ByValue, Pointee};
 pub use tour::Tour;
 
 use crate::discard::Held;
@@ -71,7 +71,7 @@ pub enum Reach {
     note = "derive `Checkpointable` for it, or mark the field `#[checkpoint(skip)]`, \
             `#[checkpoint(identity)]`, `#[checkpoint(with = module)]` or `#[checkpoint(serde)]`"
 )]
-pub unsafe trait Walk: Sized + 'static {
+pub unsafe trait Walk: Pointee<Via = ByValue> + Sized + 'static {
     /// What is known without looking behind a pointer, so that recursive types have it too.
     const FACTS: Facts;
     /// Whether the type has bounded depth and no cell, lock, shared pointer, custom field or `Drop`.

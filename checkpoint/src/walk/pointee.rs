@@ -10,9 +10,37 @@ use crate::raw::{Counted, Family};
 use crate::read::Reader;
 use crate::save::Saver;
 use crate::schema::{Builder, TypeRef};
-use crate::types::object::Objects;
+use crate::types::object::Tags;
 
-/// A sized checkpointable type, a slice, a string type or a declared trait object.
+/// A sized checkpointable type, a slice, a string type, or a declared trait object, which may be
+/// in a cell or a lock.
+///
+/// Each sized type has an impl of its own. One for all would cover every `RefCell`, and the
+/// compiler would then allow no other for a `RefCell` of a trait object.
+#[diagnostic::on_unimplemented(
+    message = "a pointer to `{Self}` cannot be checkpointed",
+    label = "not `Checkpointable`",
+    note = "derive `Checkpointable` for the target, or declare a trait object with \
+            `checkpoint::trait_object!`"
+)]
+pub trait Pointee: 'static {
+    type Via: Access<Self>;
+}
+
+/// Implements [`Pointee`] for a type that has [`Walk`].
+macro_rules! by_value {
+    ([$($generics:tt)*] $ty:ty) => {
+        impl<$($generics)*> $crate::walk::Pointee for $ty {
+            type Via = $crate::walk::ByValue;
+        }
+    };
+}
+pub(crate) use by_value;
+
+/// The [`Access`] to sized types.
+pub enum ByValue {}
+
+/// How a pointer acts on its target, a `T`.
 ///
 /// The functions are those of [`Walk`]. A trait object has only `OBJECTS`: its pointers act
 /// through the concrete type.
@@ -20,14 +48,8 @@ use crate::types::object::Objects;
 /// # Safety
 ///
 /// As for [`Walk`]. `reserve` and `fill` together make a valid value.
-#[diagnostic::on_unimplemented(
-    message = "a pointer to `{Self}` cannot be checkpointed",
-    label = "not `Checkpointable`",
-    note = "derive `Checkpointable` for the target, or declare a trait object with \
-            `checkpoint::trait_object!`"
-)]
-pub unsafe trait Pointee: 'static {
-    const OBJECTS: Option<fn() -> &'static Objects<Self>> = None;
+pub unsafe trait Access<T: ?Sized + 'static> {
+    const OBJECTS: Option<Tags<T>> = None;
     /// Whether a pointer to this is a leaf.
     const SIMPLE: bool = false;
     const SIZED: bool = false;
@@ -38,92 +60,92 @@ pub unsafe trait Pointee: 'static {
         unreachable!()
     }
 
-    fn save(_this: &Self, _saver: &mut Saver) -> Step {
+    fn save(_this: &T, _saver: &mut Saver) -> Step {
         unreachable!()
     }
 
     /// Allocates for the value at `body`.
-    fn reserve<F: Family>(_body: Cursor<'_>, _reader: &mut Reader<'_>) -> Step<*mut Self> {
+    fn reserve<F: Family>(_body: Cursor<'_>, _reader: &mut Reader<'_>) -> Step<*mut T> {
         unreachable!()
     }
 
     /// Allocates for a value that there will never be.
-    fn vacant<F: Family>() -> *mut Self {
+    fn vacant<F: Family>() -> *mut T {
         unreachable!()
     }
 
+    /// A `Weak` to a new allocation whose value is gone.
+    fn dead<F: Counted>() -> F::Weak<T> {
+        // SAFETY: `ManuallyDrop<T>` has the layout of `T`. The value is neither read nor dropped.
+        unsafe {
+            let strong = F::from_raw(Self::vacant::<F>() as *mut ManuallyDrop<T>);
+            F::weak_from_raw(F::weak_into_raw(F::downgrade(&strong)) as *mut T)
+        }
+    }
+
     /// A `Weak` that never had a target, as nearly as the type allows.
-    fn dangling<F: Counted>() -> F::Weak<Self> {
-        dead::<F, Self>()
+    fn dangling<F: Counted>() -> F::Weak<T> {
+        Self::dead::<F>()
     }
 
     /// # Safety
     ///
     /// `place` is from `reserve` for the reader's position, and nothing reads it meanwhile.
-    unsafe fn fill(_place: *mut Self, _reader: &mut Reader<'_>) -> Step {
+    unsafe fn fill(_place: *mut T, _reader: &mut Reader<'_>) -> Step {
         unreachable!()
     }
 
     /// Whether `overwrite` can make `this`, which is not sized, the value at `body`.
-    fn fits(_this: &Self, _body: Cursor<'_>) -> bool {
+    fn fits(_this: &T, _body: Cursor<'_>) -> bool {
         unreachable!()
     }
 
-    fn overwrite(_this: &mut Self, _reader: &mut Reader<'_>) -> Step {
+    fn overwrite(_this: &mut T, _reader: &mut Reader<'_>) -> Step {
         unreachable!()
     }
 
-    fn claim(_this: &Self, _reader: &mut Reader<'_>) -> Step {
+    fn claim(_this: &T, _reader: &mut Reader<'_>) -> Step {
         unreachable!()
     }
 
     #[inline]
-    fn claim_last(this: &Self, reader: &mut Reader<'_>) -> Step {
+    fn claim_last(this: &T, reader: &mut Reader<'_>) -> Step {
         Self::claim(this, reader)
     }
 
-    fn matches(_this: &Self, _reader: &mut Reader<'_>) -> bool {
+    fn matches(_this: &T, _reader: &mut Reader<'_>) -> bool {
         false
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn prefetch(_this: &Self, _reach: Reach) {}
+    fn prefetch(_this: &T, _reach: Reach) {}
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn tour(this: &mut Self, tour: &mut Tour<'_>) {
+    fn tour(this: &mut T, tour: &mut Tour<'_>) {
         if let Some(objects) = Self::OBJECTS {
-            objects().tour(this, tour);
+            objects.tour(this, tour);
         }
     }
 
     /// # Safety
     ///
     /// The value is not used again.
-    unsafe fn dispose_in_place(this: &mut Self, load: usize) {
+    unsafe fn dispose_in_place(this: &mut T, load: usize) {
         // SAFETY: the caller's promise.
         unsafe {
             match Self::OBJECTS {
-                Some(objects) => objects().dispose_in_place(this, load),
+                Some(objects) => objects.dispose_in_place(this, load),
                 None => ptr::drop_in_place(this),
             }
         }
     }
 }
 
-/// A `Weak` to a new allocation whose value is gone.
-pub(crate) fn dead<F: Counted, T: Pointee + ?Sized>() -> F::Weak<T> {
-    // SAFETY: `ManuallyDrop<T>` has the layout of `T`. The value is neither read nor dropped.
-    unsafe {
-        let strong = F::from_raw(T::vacant::<F>() as *mut ManuallyDrop<T>);
-        F::weak_from_raw(F::weak_into_raw(F::downgrade(&strong)) as *mut T)
-    }
-}
-
 // SAFETY: each function is the type's own.
-unsafe impl<T: Walk> Pointee for T {
+unsafe impl<T: Walk> Access<T> for ByValue {
     const SIMPLE: bool = T::FACTS.simple;
     const SIZED: bool = true;
-    const LEAF: bool = <T as Walk>::LEAF;
+    const LEAF: bool = T::LEAF;
     const WEIGHT: usize = weight::<T>();
 
     fn describe(schema: &mut Builder) -> TypeRef {
@@ -132,7 +154,7 @@ unsafe impl<T: Walk> Pointee for T {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn save(this: &T, saver: &mut Saver) -> Step {
-        <T as Walk>::save(this, saver)
+        T::save(this, saver)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -169,27 +191,27 @@ unsafe impl<T: Walk> Pointee for T {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn overwrite(this: &mut T, reader: &mut Reader<'_>) -> Step {
-        <T as Walk>::overwrite(this, reader)
+        T::overwrite(this, reader)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn claim(this: &T, reader: &mut Reader<'_>) -> Step {
-        <T as Walk>::claim(this, reader)
+        T::claim(this, reader)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn claim_last(this: &T, reader: &mut Reader<'_>) -> Step {
-        <T as Walk>::claim_last(this, reader)
+        T::claim_last(this, reader)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn matches(this: &T, reader: &mut Reader<'_>) -> bool {
-        <T as Walk>::matches(this, reader)
+        T::matches(this, reader)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn prefetch(this: &T, reach: Reach) {
-        <T as Walk>::prefetch(this, reach);
+        T::prefetch(this, reach);
     }
 
     #[inline]
@@ -201,7 +223,7 @@ unsafe impl<T: Walk> Pointee for T {
     unsafe fn dispose_in_place(this: &mut T, load: usize) {
         // SAFETY: the caller's promise.
         unsafe {
-            if <T as Walk>::LEAF {
+            if T::LEAF {
                 ptr::drop_in_place(this);
             } else {
                 discard::part(ptr::read(this), load);
