@@ -1,6 +1,7 @@
 //! Times checkpoints beside rkyv, bincode and a deep copy.
 //!
 //! `cargo bench -p beyond-checkpoint -- WORD...` runs the groups whose names have a word in them.
+//! `tenfold` runs the four shapes at ten million nodes.
 
 mod shapes;
 
@@ -76,7 +77,7 @@ where
     selected(&title).then_some(())?;
     let mut rng = Rng::with_seed(nodes as u64);
     let mut value = T::new(nodes, &mut rng);
-    let rounds = (3_000_000 / nodes as u32).clamp(4, 100);
+    let rounds = (3_000_000 / nodes as u32).clamp(if nodes > 1_000_000 { 2 } else { 4 }, 100);
     let config = bincode::config::standard().with_fixed_int_encoding();
 
     let (mut snapshot, mut rkyv, mut encoded) =
@@ -137,7 +138,7 @@ where
     );
     print_ratios(
         ratios,
-        if nodes == 1_000_000 {
+        if nodes >= 1_000_000 {
             ">= 3 if scattered"
         } else {
             ">= 2 in the mean"
@@ -257,6 +258,14 @@ fn main() {
             |job: usize| all.iter().map(|ratios| ratios[job].ln()).sum::<f64>() / all.len() as f64;
         println!("\ngeometric means of {} cases", all.len());
         print_ratios([0, 1, 2].map(|job| mean(job).exp()), ">= 2");
+    }
+    // Ten times the largest usual size takes minutes and gigabytes, so it runs only by name.
+    if std::env::args().any(|word| word.starts_with("tenfold")) {
+        let nodes = 10_000_000;
+        shape::<Trie>("tenfold/trie", nodes);
+        shape::<Vec<Record>>("tenfold/records", nodes);
+        shape::<HashMap<String, String>>("tenfold/strings", nodes);
+        shape::<Vec<Box<Item>>>("tenfold/boxes", nodes);
     }
     if selected("files") {
         files();
