@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
     /// Whether values of `T` can be copied straight from the bytes.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn can_copy<T: Walk>(&self) -> bool {
-        T::FACTS.image && (T::FACTS.any_bits || self.trusted)
+        (T::FACTS.image || T::FACTS.runs.is_some()) && (T::FACTS.any_bits || self.trusted)
     }
 
     /// # Safety
@@ -209,9 +209,21 @@ impl<'a> Reader<'a> {
     /// `can_copy` holds, and `place` has room for `count` values.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn copy_to<T: Walk>(&mut self, place: *mut T, count: usize) -> Step {
-        let bytes = self.input.take(count * size_of::<T>())?;
-        // SAFETY: the caller's promise.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), place.cast(), bytes.len()) };
+        let bytes = self.input.take(count * T::FACTS.min)?;
+        match const { &T::FACTS.runs } {
+            Some(runs) if !T::FACTS.image => {
+                for index in 0..count {
+                    // SAFETY: the caller's promise. The runs are the fields of one value, and
+                    // together as long as its bytes.
+                    runs.each(|offset, stored, len| unsafe {
+                        let from = bytes.as_ptr().add(index * T::FACTS.min + stored);
+                        from.copy_to_nonoverlapping(place.add(index).cast::<u8>().add(offset), len);
+                    });
+                }
+            }
+            // SAFETY: the caller's promise.
+            _ => unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), place.cast(), bytes.len()) },
+        }
         Ok(())
     }
 

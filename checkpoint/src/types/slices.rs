@@ -26,6 +26,12 @@ const fn is_fixed<T: Walk>() -> bool {
     T::FACTS.flat && T::FACTS.is_fixed() && T::FACTS.min > 0 && !mem::needs_drop::<T>()
 }
 
+/// Whether the elements can be copied from the bytes, whole or in runs.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn is_copied<T: Walk>(reader: &Reader<'_>) -> bool {
+    is_fixed::<T>() && reader.can_copy::<T>()
+}
+
 /// Builds all of `count` elements, or none. With `padded`, they are those of a slice.
 ///
 /// # Safety
@@ -38,7 +44,7 @@ unsafe fn fill<T: Walk>(
     padded: bool,
     reader: &mut Reader<'_>,
 ) -> Step {
-    if T::FACTS.image && is_fixed::<T>() && reader.can_copy::<T>() {
+    if is_copied::<T>(reader) {
         // SAFETY: the caller's promise.
         return unsafe { reader.copy_to(place, count) };
     }
@@ -78,7 +84,7 @@ pub(super) fn overwrite<T: Walk>(
     padded: bool,
     reader: &mut Reader<'_>,
 ) -> Step {
-    if T::FACTS.image && is_fixed::<T>() && reader.can_copy::<T>() {
+    if is_copied::<T>(reader) {
         // SAFETY: the old elements own nothing.
         return unsafe { reader.copy_to(elements.as_mut_ptr(), elements.len()) };
     }

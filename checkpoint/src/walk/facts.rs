@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::mem::needs_drop;
 
+use super::runs::Runs;
 use crate::encoding::tag_bytes;
 
 /// See [`Walk::FACTS`](super::Walk::FACTS).
@@ -19,6 +20,8 @@ pub struct Facts {
     pub(crate) image: bool,
     /// All bytes of the right length are a value.
     pub(crate) any_bits: bool,
+    /// For a struct whose bytes are all of its memory but the padding, in another order.
+    pub(crate) runs: Option<Runs>,
 }
 
 impl Facts {
@@ -40,6 +43,7 @@ impl Facts {
             simple: true,
             image: image && cfg!(target_endian = "little"),
             any_bits,
+            runs: None,
         }
     }
 
@@ -51,6 +55,7 @@ impl Facts {
             simple: false,
             image: false,
             any_bits: false,
+            runs: None,
         }
     }
 
@@ -89,6 +94,7 @@ impl Facts {
         Self {
             min: self.min.saturating_mul(count),
             max: self.max.saturating_mul(count),
+            runs: None,
             ..self
         }
     }
@@ -120,8 +126,23 @@ impl Facts {
         }
         Self {
             image: image && end == size,
+            runs: Self::runs(fields, offsets),
             ..Self::sequence(fields)
         }
+    }
+
+    const fn runs(fields: &[Self], offsets: &[usize]) -> Option<Runs> {
+        let (mut runs, mut index) = (Some(Runs::NONE), 0);
+        while index < fields.len() {
+            let (field, offset) = (&fields[index], offsets[index]);
+            runs = match (runs, &field.runs) {
+                (Some(runs), _) if field.image => runs.and(offset, field.min),
+                (Some(runs), Some(inner)) => runs.and_field(offset, inner),
+                _ => return None,
+            };
+            index += 1;
+        }
+        runs
     }
 
     /// An enum.

@@ -72,8 +72,31 @@ impl VisitMut for Reader<'_> {
     }
 }
 
+/// Writes a flat struct or enum, and returns the end of its bytes.
+///
+/// # Safety
+///
+/// As for [`Walk::put`].
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) unsafe fn put<T: Walk>(this: &T, out: *mut u8) -> *mut u8 {
+    if let Some(runs) = const { &T::FACTS.runs } {
+        let this = ptr::from_ref(this).cast::<u8>();
+        // SAFETY: the caller's promise. The runs are fields, and together `FACTS.max` long.
+        return unsafe {
+            runs.each(|offset, stored, len| {
+                out.add(stored)
+                    .copy_from_nonoverlapping(this.add(offset), len)
+            });
+            out.add(T::FACTS.max)
+        };
+    }
+    let mut put = Put(out);
+    let _ = T::each(this, &mut put);
+    put.0
+}
+
 /// Writes a flat value to memory that has room for it.
-pub(super) struct Put(pub *mut u8);
+struct Put(*mut u8);
 
 impl Visit for Put {
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -6,6 +6,7 @@ mod custom;
 mod facts;
 mod fields;
 mod pointee;
+mod runs;
 mod tour;
 
 use std::mem::{self, ManuallyDrop};
@@ -120,9 +121,8 @@ pub unsafe trait Walk: Pointee<Via = ByValue> + Sized + 'static {
     /// The type is flat, and `out` has room for `FACTS.max` bytes.
     #[inline]
     unsafe fn put(this: &Self, out: *mut u8) -> *mut u8 {
-        let mut put = fields::Put(out);
-        let _ = Self::each(this, &mut put);
-        put.0
+        // SAFETY: the caller's promise.
+        unsafe { fields::put(this, out) }
     }
 
     /// Makes a new value.

@@ -213,3 +213,32 @@ fn an_array_larger_than_the_stack_is_never_on_it() {
     let array: Box<[u64; 1 << 20]> = vec![7; 1 << 20].try_into().unwrap();
     assert!(copies(&array).iter().all(|copy| *copy == array));
 }
+
+#[test]
+fn records_whose_fields_lie_in_another_order() {
+    #[derive(Checkpointable, Clone, Debug, PartialEq)]
+    struct Inner(u8, u64, [u16; 3], bool);
+
+    #[derive(Checkpointable, Clone, Debug, PartialEq)]
+    struct Outer(char, Inner, (), (u8, u32));
+
+    let outer = |n: u8| {
+        let inner = Inner(n, u64::MAX / u64::from(n), [1, 2, n.into()], n > 2);
+        Outer(n.into(), inner, (), (!n, 0x0102_0304))
+    };
+    let records = |range: std::ops::Range<u8>| range.map(outer).collect::<Vec<_>>();
+    check(records(1..5), records(7..9));
+    // Too many pieces to be copied as such.
+    let wide = |n: u8| vec![(outer(n), 5u8, outer(n + 1), outer(n + 2))];
+    check(wide(1), wide(5));
+
+    let mut message = Vec::new();
+    let mut encoder = checkpoint::wire::Encoder::new();
+    encoder
+        .encode(&[Inner(1, 2, [3, 4, 5], true)][..], &mut message)
+        .unwrap();
+    assert!(message.ends_with(&[1, 2, 0, 0, 0, 0, 0, 0, 0, 3, 0, 4, 0, 5, 0, 1]));
+    *message.last_mut().unwrap() = 2;
+    let decoded = checkpoint::wire::Decoder::new().decode::<Vec<Inner>>(&mut &message[..]);
+    assert!(decoded.is_err());
+}
