@@ -91,16 +91,30 @@ fn look_up<T>(headers: &[T], lookup: impl Fn(&T) -> Option<usize>) {
     }
 }
 
-pub fn run() -> Outcome {
-    let Some(folder) = std::env::var_os("PUBLIC_DATA") else {
-        println!(
-            "\nacl is left out: PUBLIC_DATA must name a folder that has classbench/acl1_seed_1.rules"
-        );
-        return Ok(());
+/// Ten copies of the rules, each with its networks in another part of the address space.
+fn tenfold(acl: &Acl) -> Acl {
+    let moved = |prefix: Prefix, copy: u32| match prefix.address() {
+        IpAddr::V4(address) => {
+            let address = Ipv4Addr::from_bits(address.to_bits() ^ copy << 28);
+            Prefix::new(address.into(), prefix.prefix_len()).expect("its length is the same")
+        }
+        IpAddr::V6(_) => prefix,
     };
-    let path = Path::new(&folder).join("classbench/acl1_seed_1.rules");
-    let acl = Acl::load(&path)?;
+    let rules = acl.rules().iter().flat_map(|rule| {
+        (0..10).map(move |copy| Rule {
+            source: moved(rule.source, copy),
+            destination: moved(rule.destination, copy),
+            ..*rule
+        })
+    });
+    Acl::new(rules.collect())
+}
+
+/// DPDK's classifier takes part if the rules are in a file.
+fn compare(acl: &Acl, file: Option<&Path>) -> Outcome {
     let scanned: Vec<_> = acl.rules().iter().map(Scanned::new).collect();
+    // The scan of a large set would take minutes.
+    let count = HEADERS / scanned.len().div_ceil(2000);
     let mut random = fastrand::Rng::with_seed(1);
     let anything = Scanned {
         networks: [(0, 0); 2],
@@ -111,7 +125,7 @@ pub fn run() -> Outcome {
         ("headers that match a rule picked at random", &scanned[..]),
         ("random headers", &[anything]),
     ] {
-        let headers: Vec<_> = (0..HEADERS)
+        let headers: Vec<_> = (0..count)
             .map(|_| sources[random.usize(..sources.len())].random_match(&mut random))
             .collect();
         let flows: Vec<_> = headers.iter().map(Header::flow).collect();
@@ -124,7 +138,7 @@ pub fn run() -> Outcome {
         );
         let times = Comparison::new(
             format!("{} rules, {title}", scanned.len()),
-            (PASSES * HEADERS) as u64,
+            (PASSES * count) as u64,
         )
         .rounds(8)
         .case("Acl::lookup", || look_up(&flows, |flow| acl.lookup(flow)))
@@ -135,11 +149,10 @@ pub fn run() -> Outcome {
             times.ns("linear scan") / times.ns("Acl::lookup"),
             ">= 20",
         );
-        if is_installed("dpdk-test-acl") {
-            dpdk_test_acl(&path, &headers)?;
+        if let Some(file) = file.filter(|_| is_installed("dpdk-test-acl")) {
+            dpdk_test_acl(file, &headers)?;
         }
     }
-
     let start = Instant::now();
     black_box(Acl::new(acl.rules().to_vec()));
     println!(
@@ -147,6 +160,21 @@ pub fn run() -> Outcome {
         scanned.len(),
         start.elapsed()
     );
+    Ok(())
+}
+
+pub fn run() -> Outcome {
+    let Some(folder) = std::env::var_os("PUBLIC_DATA") else {
+        println!(
+            "\nacl is left out: PUBLIC_DATA must name a folder that has classbench/acl1_seed_1.rules"
+        );
+        return Ok(());
+    };
+    let path = Path::new(&folder).join("classbench/acl1_seed_1.rules");
+    let acl = Acl::load(&path)?;
+    compare(&acl, Some(&path))?;
+    compare(&tenfold(&acl), None)?;
+
     let start = Instant::now();
     black_box(Acl::new(
         acl.rules().iter().copied().cycle().take(100_000).collect(),

@@ -1,9 +1,11 @@
 //! What each network function costs, bare and as a stage, and what a fault costs.
 
-use std::net::IpAddr;
+use std::cell::RefCell;
+use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use pipeline::functions::{Firewall, Function, MacSwap, Maglev, Nat, Router, Ttl, Verdict};
+use pipeline::headers::Flow;
 use pipeline::ports::{Generator, Port};
 use pipeline::{Batch, Chain, Stage};
 use timing::Comparison;
@@ -11,6 +13,20 @@ use timing::Comparison;
 use crate::Outcome;
 
 const PACKETS: usize = 4096;
+
+thread_local!(static GENERATOR: RefCell<Generator> = Generator::new(u64::MAX).into());
+
+/// Like the usual traffic, with ten times its 4,096 flows.
+fn many_flows() -> Outcome<Generator> {
+    let mut sample = Batch::new();
+    Generator::new(u64::MAX).receive(&mut sample, 40_960)?;
+    let flows = sample.iter().zip(1024..).map(|(packet, port)| {
+        let flow = packet.flow().expect("generated packets are whole");
+        let client = SocketAddr::new(flow.source().ip(), port);
+        Flow::new(flow.protocol(), client, flow.destination())
+    });
+    Ok(Generator::from_flows(flows, u64::MAX))
+}
 
 /// Generated traffic, in batches of `size`.
 pub fn traffic(size: usize) -> Vec<Batch> {
@@ -21,7 +37,6 @@ pub fn traffic(size: usize) -> Vec<Batch> {
 }
 
 fn refill(batches: &mut [Batch], size: usize) {
-    thread_local!(static GENERATOR: std::cell::RefCell<Generator> = Generator::new(u64::MAX).into());
     // In reverse, so that the pool hands the buffers out in the same order again.
     batches.iter_mut().rev().for_each(Batch::clear);
     for batch in batches {
@@ -104,6 +119,12 @@ pub fn run() -> Outcome {
     compare("firewall", || Firewall::new(rules.clone()))?;
     compare("nat", || Nat::new([203, 0, 113, 1].into()))?;
     compare("maglev", maglev)?;
+
+    let usual = GENERATOR.replace(many_flows()?);
+    compare("firewall, 40,960 flows", || Firewall::new(rules.clone()))?;
+    compare("nat, 40,960 flows", || Nat::new([203, 0, 113, 1].into()))?;
+    compare("maglev, 40,960 flows", maglev)?;
+    GENERATOR.set(usual);
 
     let firewall = pipeline::State::new(Firewall::new(rules));
     let mut faulty = Stage::with_state("faulty", &firewall, |chain, firewall| {
