@@ -121,6 +121,24 @@ impl Times {
     }
 }
 
+/// The processor time of all the child processes that were waited for, theirs included. Unlike the
+/// time on the clock, it hardly depends on what else the machine is doing.
+///
+/// # Panics
+///
+/// Unless this is Linux.
+pub fn children_cpu_time() -> Duration {
+    /// `USER_HZ` is 100.
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = std::fs::read_to_string("/proc/self/stat").expect("Linux has this file");
+    // The program's name may have spaces. After it, `cutime` and `cstime` are the 14th and 15th.
+    let after_name = stat.rsplit(')').next().unwrap_or_default();
+    let times = after_name.split_whitespace().skip(13).take(2);
+    times
+        .map(|ticks| TICK * ticks.parse::<u32>().expect("a time is a number"))
+        .sum()
+}
+
 /// Prints a measured ratio beside its target.
 pub fn report(what: &str, ratio: f64, target: &str) {
     println!("  {what:<56}{ratio:>14.3}    (target {target})");
