@@ -149,8 +149,12 @@ impl Saver {
         self.eager_end = frame.bytes + CACHED_BYTES;
         let walk = Attempt(self);
         let step = save(walk.0);
-        if step.is_err() || walk.0.unsettled {
-            walk.0.conclude(step, &save, schema, &mut finish)?;
+        if (step.is_err() || walk.0.unsettled)
+            && let Err(error) = walk.0.conclude(step, &save, schema, &mut finish)
+        {
+            // A value that is already being returned would leak if this panicked.
+            drop(walk);
+            return Err(error);
         }
         mem::forget(walk);
         Ok(frame)

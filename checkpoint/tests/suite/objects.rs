@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, RwLock};
 use checkpoint::{Checkpointable, Error};
 
 use crate::types::check_as;
-use crate::{copies, file_of, load};
+use crate::{copies, file_of, load, scaled};
 
 trait Sensor: Any {
     fn read(&self) -> u32;
@@ -81,10 +81,11 @@ fn one_allocation_as_a_type_and_as_an_object() {
 #[test]
 fn a_deep_chain_of_objects() {
     let end = || Box::new(1u32) as Box<dyn Sensor>;
-    let mut chain = (0..20_000).fold(end(), |next, _| Box::new(Sum(vec![next])));
+    let len = scaled(20_000).max(1000);
+    let mut chain = (0..len).fold(end(), |next, _| Box::new(Sum(vec![next])));
     let snapshot = chain.checkpoint().unwrap();
     let mut copy = snapshot.rebuild().unwrap();
-    assert_eq!(copy.checkpoint().unwrap().summary().nodes, 20_001);
+    assert_eq!(copy.checkpoint().unwrap().summary().nodes, len + 1);
     for chain in [&mut chain, &mut copy] {
         chain.restore(&end().checkpoint().unwrap()).unwrap();
     }
@@ -224,9 +225,10 @@ fn a_lock_that_the_walk_holds_is_met_again_as_an_object() {
 #[test]
 fn a_deep_chain_of_objects_in_cells() {
     let panel = |children| Rc::new(RefCell::new(Panel(children))) as Child;
-    let mut chain = (0..5000).fold(panel(vec![]), |next, _| panel(vec![next]));
+    let len = scaled(20_000).max(1000);
+    let mut chain = (0..len).fold(panel(vec![]), |next, _| panel(vec![next]));
     let mut copy = chain.checkpoint().unwrap().rebuild().unwrap();
-    assert_eq!(copy.checkpoint().unwrap().summary().nodes, 5001);
+    assert_eq!(copy.checkpoint().unwrap().summary().nodes, len + 1);
     for chain in [&mut chain, &mut copy] {
         chain.restore(&panel(vec![]).checkpoint().unwrap()).unwrap();
     }
