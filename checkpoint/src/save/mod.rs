@@ -8,10 +8,11 @@
 mod cells;
 mod output;
 mod sharing;
+mod table;
 
 use std::mem;
 
-pub(crate) use sharing::Lookup;
+pub(crate) use table::Lookup;
 
 use crate::encoding::{INLINE, LINKED, OFFSET_BYTES, READER_DEPTH, WRITER_DEPTH, patch_link};
 use crate::image::{Frame, Image};
@@ -54,7 +55,7 @@ pub struct Saver {
     jobs: Queue<Run>,
     failure: Option<Failure>,
 
-    table: sharing::Table,
+    table: table::Table,
     /// Whether the last `Rc` or `Arc` was shared.
     sharing: bool,
     /// Owned nodes before this one are written, except those in `passed_over`.
@@ -95,7 +96,7 @@ impl Saver {
             unsettled: false,
             jobs: Queue::new(),
             failure: None,
-            table: sharing::Table::new(),
+            table: table::Table::new(),
             sharing: false,
             next_node: 0,
             passed_over: Vec::new(),

@@ -37,7 +37,7 @@ macro_rules! by_value {
 }
 pub(crate) use by_value;
 
-/// The [`Access`] to sized types.
+/// The `Access` to sized types.
 pub enum ByValue {}
 
 /// How a pointer acts on its target, a `T`.

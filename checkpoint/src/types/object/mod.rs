@@ -26,7 +26,7 @@ pub unsafe trait Object: 'static {
 /// That includes `Rc<RefCell<dyn Trait>>`, `Arc<Mutex<dyn Trait>>`, `Arc<RwLock<dyn Trait>>` and
 /// their `Weak`s.
 ///
-/// The trait must have [`Any`] as a supertrait. Each concrete type gets a tag, by which files
+/// The trait must have `Any` as a supertrait. Each concrete type gets a tag, by which files
 /// know it, so a tag must never change. Other crates add their types with
 /// [`register!`](crate::register). `dyn Trait + Send + Sync` is a type of its own, to be declared
 /// likewise.

@@ -11,7 +11,7 @@ use crate::save::Saver;
 use crate::schema::{Builder, Field, Kind, Type, Variant};
 use crate::walk::{Access, Facts, Step, Stop, Tour};
 
-/// The [`Access`] to trait objects.
+/// The `Access` to trait objects.
 pub enum ByTag {}
 
 // SAFETY: the table, the shell and the casts are all those of `T`.
