@@ -8,7 +8,7 @@ use std::ptr;
 
 use crate::world::{spawn, unknown};
 
-unsafe extern "C-unwind" {
+unsafe extern "Rust" {
     safe fn __ifc_digest(address: *const u8, size: usize) -> usize;
     safe fn __ifc_common(a: usize, b: usize) -> usize;
     safe fn __ifc_opaque(seed: usize) -> *const u8;

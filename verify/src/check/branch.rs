@@ -436,7 +436,10 @@ impl<'m> Analysis<'m> {
             } else if !passes(span) {
                 continue;
             }
+            // Elements that were written several at a time can differ by their place.
+            let grouped = object.bytes.stride_in(span) > Some(span.stride) && !span.is_exact();
             let varied = object.bytes.has_variants()
+                || grouped
                 || lo != hi && object.bytes.flat.cells().nth(3).is_some();
             if varied && !object.guarded {
                 flow.object_mut(piece.base)

@@ -152,7 +152,9 @@ fn distance(a: &[Cell], b: &[Cell]) -> (u32, u32) {
             if x.val.pieces == y.val.pieces {
                 continue;
             }
-            let lost = clash(&x.val, &y.val);
+            // A pointer does not survive being cut to another variant's cells.
+            let cut = x.size != y.size && x.val.pointers().chain(y.val.pointers()).next().is_some();
+            let lost = clash(&x.val, &y.val).max(cut.into());
             loss += lost;
             let apart = if (x.at, x.size) == (y.at, y.size) {
                 x.val.is_apart_from(&y.val)
