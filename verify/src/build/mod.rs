@@ -1,7 +1,7 @@
 //! Compiles the user's packages to bitcode, in a target directory of our own.
 //!
-//! Cargo runs this executable as its wrapper around rustc ([`wrapper`]), and rustc runs it as its
-//! linker ([`linker`]). No machine code is made, except for build scripts and macros.
+//! Cargo runs this executable as its wrapper around rustc (`wrapper`), and rustc runs it as its
+//! linker (`linker`). No machine code is made, except for build scripts and macros.
 
 mod linker;
 mod models;

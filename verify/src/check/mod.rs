@@ -1,12 +1,12 @@
 //! Decides policies with fixed labels, by abstract interpretation.
 //!
-//! - [`domain`] and [`state`]: what is known of values and of memory.
-//! - [`frame`], [`step`] and [`branch`] run one function, by its [`plan`].
-//! - [`call`] runs a callee in place if it is small. Otherwise [`memo`] cuts out what it can reach
-//!   and remembers the outcome, and [`recursion`] finds a fixed point.
-//! - [`summary`] stands in for a call that takes more than its budget.
-//! - [`marks`] and [`models`] give annotations, panics, threads and the C library their meaning.
-//! - [`trusted`] lists all that is taken on trust.
+//! - `domain` and `state`: what is known of values and of memory.
+//! - `frame`, `step` and `branch` run one function, by its `plan`.
+//! - `call` runs a callee in place if it is small. Otherwise `memo` cuts out what it can reach
+//!   and remembers the outcome, and `recursion` finds a fixed point.
+//! - `summary` stands in for a call that takes more than its budget.
+//! - `marks` and `models` give annotations, panics, threads and the C library their meaning.
+//! - `trusted` lists all that is taken on trust.
 
 mod branch;
 mod call;

@@ -1,6 +1,6 @@
 //! Reads a program's bitcode into our IR, through the toolchain's own LLVM.
 //!
-//! Nothing is linked ahead of time: [`link`] finds a symbol's definition, and [`lower`] reads its
+//! Nothing is linked ahead of time: `link` finds a symbol's definition, and `lower` reads its
 //! code, when an engine first reaches it.
 
 mod api;
