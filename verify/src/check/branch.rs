@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Analysis;
 use super::domain::{
-    Growth, Piece, Range, Span, Taint, Test, Val, Value, flags, mirrored, negated,
+    CASES, Growth, Piece, Range, Span, Taint, Test, Val, Value, flags, mirrored, negated,
 };
 use super::frame::Frame;
 use super::memory::sole_place;
@@ -16,8 +16,6 @@ use super::step::{bits, compute};
 use crate::ir::{BlockId, Cast, Inst, Op, Operand, OperandKind, Predicate, Terminator};
 use crate::verdict::StepKind;
 
-/// A range of up to so many numbers is tried one number at a time.
-const CASES: u64 = 32;
 /// The most tests that a pointer remembers.
 const TESTS: usize = 3;
 /// Up to so many places that a pointer can mean are tested one by one.
@@ -225,8 +223,13 @@ impl<'m> Analysis<'m> {
                         let Some(index) = open.iter().position(|open| *open == to) else {
                             continue;
                         };
+                        // A wide range is kept whole: it may be a signed number, and no capacity.
                         taken[index].push(Piece {
-                            range: case.range,
+                            range: if case.is_exact() {
+                                case.range
+                            } else {
+                                piece.range
+                            },
                             ..piece.clone()
                         });
                         edges.push(to);

@@ -1,5 +1,6 @@
 //! Instructions that compute a value from others, piece by piece.
 
+use super::piece::NICHE;
 use super::{Depth, Growth, Obj, Piece, Range, Record, Taint, Val, Value, flags, gcd, mask};
 use crate::ir::{BinaryOp, Cast, Predicate, Pure};
 
@@ -106,12 +107,10 @@ pub fn binary(op: BinaryOp, a: &Val, b: &Val, bits: u32) -> Val {
                     flags,
                     ..Piece::number(range)
                 });
-                if (x.is_niche() || y.is_niche()) && range.steps() > 1023 {
-                    Val::unknown(8, Taint::NONE)
-                        .pieces
-                        .into_iter()
-                        .filter(Piece::is_niche)
-                        .for_each(give);
+                // What may have been a tag may be one again, as when bytes are masked and unmasked.
+                let was_tag = |piece: &Piece| piece.is_niche() && !piece.is_exact();
+                if (was_tag(x) || was_tag(y)) && op != BinaryOp::URem && range.meets(NICHE) {
+                    give(Piece::number(NICHE));
                 }
             }
             (false, false) if difference && x.base == y.base && is_veiled(x, y) => give(any),

@@ -15,7 +15,7 @@ mod value;
 pub mod work;
 
 pub use bytes::Bytes;
-pub use piece::{Kind, Obj, Objs, Piece, Test, flags};
+pub use piece::{CASES, Kind, Obj, Objs, Piece, Test, flags};
 pub use range::{Range, gcd, mask, mirrored, negated};
 pub use record::{Cell, Record, Value};
 pub use span::{END, Span};

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{END, Range, Span, Val};
+use super::{END, Range, Span, Val, mask};
 
 /// What a pointer points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,8 +86,10 @@ impl Test {
 
     pub fn admits(&self, val: &Val) -> bool {
         val.pieces.iter().any(|piece| {
-            let meets =
-                |range: &Range| is_niche(*range) == piece.is_niche() && range.meets(piece.range);
+            let meets = |range: &Range| {
+                let is_case = range.stride == 0 && piece.range.steps() < CASES;
+                (is_case || is_niche(*range) == piece.is_niche()) && range.meets(piece.range)
+            };
             if piece.is_number() {
                 self.numbers.iter().any(meets)
             } else {
@@ -111,16 +113,27 @@ impl Test {
 /// Which variant a pointer into an array, or into one of many objects, is known to point to.
 pub type Guard = Rc<Vec<Test>>;
 
-/// The tags that rustc stores in place of a `Vec`'s capacity. They are kept apart from other
-/// numbers, so that a secret capacity does not make the variant around it secret.
+/// Where rustc may put the tags that it stores in place of a `Vec`'s capacity: it counts up from the
+/// least, and since 1.97 also down from the greatest. They are kept apart from other numbers, so
+/// that a secret capacity does not make the variant around it secret.
 pub(super) const NICHE: Range = Range {
     lo: 1 << 63,
-    hi: (1 << 63) + 1023,
+    hi: u64::MAX,
     stride: 1,
 };
 
+/// A range of fewer numbers than this is tried one number at a time.
+pub const CASES: u64 = 32;
+
 fn is_niche(range: Range) -> bool {
-    range.lo >= NICHE.lo && range.hi <= NICHE.hi
+    range.lo >= NICHE.lo
+}
+
+/// Tags count up from zero, or down from the greatest number of their width.
+fn looks_like_tags(range: Range) -> bool {
+    let at_top =
+        |bits| (mask(bits) - 15..=mask(bits)).contains(&range.lo) && range.hi <= mask(bits);
+    range.hi < 64 || is_niche(range) || [8, 16, 32].into_iter().any(at_top)
 }
 
 /// Offsets are stored above this, so that they can be negative.
@@ -181,7 +194,7 @@ impl Piece {
 
     /// Whether it looks like the tags of several variants.
     pub fn is_run_of_tags(&self) -> bool {
-        self.is_number() && !self.is_exact() && (self.range.hi < 64 || self.is_niche())
+        self.is_number() && !self.is_exact() && looks_like_tags(self.range)
     }
 
     pub fn has(&self, flag: u8) -> bool {
@@ -294,12 +307,12 @@ impl Piece {
     /// Whether both look like tags, and one range around them would take in other tags.
     pub(super) fn stays_apart_from(&self, other: &Self) -> bool {
         let is_tag = |piece: &Self| {
-            piece.is_number()
-                && !piece.has(flags::COMPUTED)
-                && (piece.range.hi < 64 || piece.is_niche())
+            piece.is_number() && !piece.has(flags::COMPUTED) && looks_like_tags(piece.range)
         };
         let (a, b) = (self.range, other.range);
-        is_tag(self) && is_tag(other) && (a.hi + 1 < b.lo || b.hi + 1 < a.lo)
+        is_tag(self)
+            && is_tag(other)
+            && (a.hi.saturating_add(1) < b.lo || b.hi.saturating_add(1) < a.lo)
     }
 
     /// `distinct` says that the two stand for different cases, even where they are equal.

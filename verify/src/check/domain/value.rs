@@ -79,11 +79,13 @@ impl Val {
 
     /// Says that unknown bytes are a number, and so no tag.
     pub fn untag(&mut self) {
-        if self.pieces.iter().any(|piece| {
-            piece.is_number() && piece.range.lo < NICHE.lo && piece.range.hi > NICHE.hi
-        }) {
-            self.pieces
-                .retain(|piece| !piece.is_number() || piece.range != NICHE);
+        let is_any = |piece: &&Piece| piece.is_number() && piece.range == Range::full(64);
+        if let Some(label) = self.pieces.iter().find(is_any).map(|any| any.label) {
+            self.pieces.retain(|piece| {
+                !piece.is_number()
+                    || piece.range != NICHE
+                    || (piece.label | piece.choice) & !label != 0
+            });
         }
     }
 
