@@ -467,7 +467,14 @@ impl<'m> Analysis<'m> {
             return exits;
         }
         let mixed = share.is_some() && origin == Origin::Dependency && is_mixed(&flow, args);
-        if share != Some(0) && !self.heavy.contains(&(id, mixed)) && self.steps < PATIENCE {
+        let hopeless = origin != Origin::User
+            && trusted::is_opaque(function)
+            && self.is_public(&flow, id, args);
+        if share != Some(0)
+            && !hopeless
+            && !self.heavy.contains(&(id, mixed))
+            && self.steps < PATIENCE
+        {
             let (outer, opens) = (self.deadline, share.is_some());
             // Little is to be learnt by following code through memory that a summary has mixed.
             let share = share.map(|share| if mixed { share / MIXED_SHARE } else { share });
@@ -494,14 +501,7 @@ impl<'m> Analysis<'m> {
                 Err(Overrun) => _ = self.heavy.insert((id, mixed)),
             }
         }
-        self.summarise(
-            flow,
-            Some(id),
-            vec![Obj::new(Kind::Function, id.index())],
-            args,
-            returns,
-            unwind,
-        )
+        self.summarise(flow, Some(id), Vec::new(), args, returns, unwind)
     }
 
     pub(super) fn doubt_external(&mut self, id: FuncId) {

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::domain::{Kind, Obj};
 use super::models::{Model, Panic, Special, Suite};
-use super::plan::{Plan, Stage};
 use super::{Analysis, trusted};
 use crate::ir::{
     Address, Block, Body, Data, FuncId, Function, GlobalId, LocId, Mark, Module, Op, Operand,
@@ -37,18 +36,43 @@ pub struct Effects {
     pub calls_out: Option<Special>,
 }
 
+/// What a call through a pointer says of its target: how many arguments it takes, and whether it
+/// returns nothing.
+pub type Signature = (usize, bool);
+
+/// What a summary stands in for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Target {
+    Function(FuncId),
+    /// Any function of this signature that an earlier summary may have given a pointer to.
+    Any(Signature),
+}
+
 #[derive(Default)]
 pub struct Index {
-    /// By the sorted roots that they are found from. The index is that of a [`Kind::Code`] object.
-    sets: IndexMap<Vec<Obj>, Rc<Effects>, FxBuildHasher>,
-    /// For each destructor: whether it can be observed, and whether it calls others indirectly.
-    destructors: FxHashMap<FuncId, (bool, bool)>,
-    /// By global: whether it has been looked at for a destructor.
-    noticed: Vec<bool>,
-    /// Whether some trait object has a destructor that can be observed.
-    loud_objects: bool,
+    /// The functions and constants that each [`Kind::Code`] object stands for, sorted.
+    code: IndexSet<Vec<Obj>, FxBuildHasher>,
+    known: FxHashMap<(Target, Vec<Obj>), (Obj, Rc<Effects>)>,
     /// `core::fmt::write`, which is looked up once.
     pub format_write: std::cell::OnceCell<Option<FuncId>>,
+}
+
+/// The search for all the code that a call can come to.
+#[derive(Default)]
+struct Search {
+    work: Vec<Obj>,
+    /// The functions whose addresses are taken.
+    pointers: Vec<Obj>,
+    /// The signatures of the calls through pointers that are yet to be followed.
+    calls: Vec<Signature>,
+}
+
+impl Search {
+    fn name(&mut self, obj: Obj) {
+        self.work.push(obj);
+        self.pointers
+            .extend((obj.kind() == Kind::Function).then_some(obj));
+    }
 }
 
 fn function_obj(id: FuncId) -> Obj {
@@ -62,7 +86,7 @@ fn addresses(data: &Data) -> impl Iterator<Item = Obj> {
     })
 }
 
-fn callees(block: &Block) -> impl Iterator<Item = Option<FuncId>> {
+pub fn callees(block: &Block) -> impl Iterator<Item = Option<FuncId>> {
     block.insts.iter().filter_map(|inst| match &inst.op {
         Op::Call {
             callee:
@@ -94,7 +118,7 @@ pub fn located_file(module: &Module, id: GlobalId) -> Option<&str> {
         .filter(|file| file.ends_with(".rs"))
 }
 
-fn is_trusted(module: &Module, body: &Body) -> bool {
+pub fn is_trusted(module: &Module, body: &Body) -> bool {
     let file = body
         .loc
         .and_then(|loc| module.file(module.location(loc).file).path.to_str());
@@ -141,7 +165,7 @@ impl Effects {
         }
     }
 
-    fn add_model(&mut self, id: FuncId, model: Model) {
+    pub fn add_model(&mut self, id: FuncId, model: Model) {
         match model {
             Model::Suite(Suite::Pool) => self.pools.push(id),
             Model::Suite(Suite::Domain) => self.uses_domain = true,
@@ -165,11 +189,14 @@ impl Effects {
         }
     }
 
-    fn add_body(&mut self, module: &Module, body: &Body, work: &mut Vec<Obj>) {
-        work.extend(body.data.iter().flat_map(addresses));
-        let mut name = |operand: &Operand| match operand.kind {
-            OperandKind::Function(id) => work.push(function_obj(id)),
-            OperandKind::Global(id, _) => work.push(Obj::new(Kind::Global, id.index())),
+    fn add_body(&mut self, module: &Module, function: &Function, body: &Body, search: &mut Search) {
+        body.data
+            .iter()
+            .flat_map(addresses)
+            .for_each(|obj| search.name(obj));
+        let name = |search: &mut Search, operand: &Operand| match operand.kind {
+            OperandKind::Function(id) => search.name(function_obj(id)),
+            OperandKind::Global(id, _) => search.name(Obj::new(Kind::Global, id.index())),
             _ => {}
         };
         let suspect = body.origin == Origin::Dependency && !is_trusted(module, body);
@@ -178,10 +205,22 @@ impl Effects {
                 .phis
                 .iter()
                 .flat_map(|phi| &phi.incoming)
-                .for_each(|incoming| name(&incoming.1));
-            block.terminator.operand().into_iter().for_each(&mut name);
+                .for_each(|incoming| name(search, &incoming.1));
+            block
+                .terminator
+                .operand()
+                .into_iter()
+                .for_each(|operand| name(search, operand));
             for inst in &block.insts {
-                inst.op.each_operand(&mut name);
+                if let Op::Call { callee, args } = &inst.op {
+                    match callee.kind {
+                        OperandKind::Function(id) => search.work.push(function_obj(id)),
+                        _ => search.calls.push((args.len(), inst.ty.size() == 0)),
+                    }
+                    args.iter().for_each(|arg| name(search, arg));
+                } else {
+                    inst.op.each_operand(|operand| name(search, operand));
+                }
                 match &inst.op {
                     Op::Mark {
                         mark: Mark::Raise(label),
@@ -200,8 +239,9 @@ impl Effects {
                     _ => {}
                 }
             }
-            let looks_up =
-                |&id: &FuncId| body.origin != Origin::Std && module.function(id).path == "dlsym";
+            let looks_up = |&id: &FuncId| {
+                module.function(id).path == "dlsym" && !trusted::may_look_up(function, body.origin)
+            };
             self.missing
                 .extend(callees(block).flatten().filter(looks_up));
             let shows_data = |id: FuncId| {
@@ -225,35 +265,70 @@ impl Effects {
 }
 
 impl<'m> Analysis<'m> {
-    /// The effects of all the code that these functions, constants and earlier sets can reach, and
-    /// an object that stands for that code.
-    pub(super) fn effects_of(&mut self, roots: &[Obj]) -> (Obj, Rc<Effects>) {
-        let expanded = roots.iter().flat_map(|root| match root.kind() {
-            Kind::Code => self
-                .effects
-                .sets
-                .get_index(root.index())
-                .map_or(&[][..], |set| set.0),
-            _ => std::slice::from_ref(root),
-        });
-        let mut roots: Vec<Obj> = expanded.copied().collect();
-        roots.sort_unstable();
-        roots.dedup();
-        if let Some((index, _, effects)) = self.effects.sets.get_full(&roots) {
-            return (Obj::new(Kind::Code, index), effects.clone());
+    /// The effects of a call that can reach these functions, constants and sets of code, and an object
+    /// that stands for the code that it may leave pointers to.
+    pub(super) fn effects_of(&mut self, target: Target, reached: &[Obj]) -> (Obj, Rc<Effects>) {
+        let mut key = (target, reached.to_vec());
+        key.1.sort_unstable();
+        key.1.dedup();
+        if let Some(known) = self.effects.known.get(&key) {
+            return known.clone();
+        }
+        let (sets, mut roots): (Vec<Obj>, Vec<Obj>) =
+            key.1.iter().partition(|obj| obj.kind() == Kind::Code);
+        // What earlier summaries took the addresses of is run only by a call that fits it.
+        let inherited = sets.iter().flat_map(|set| &self.effects.code[set.index()]);
+        let (mut dormant, constants): (Vec<Obj>, Vec<Obj>) =
+            inherited.partition(|obj| obj.kind() == Kind::Function);
+        let mut search = Search {
+            work: roots.clone(),
+            pointers: dormant.clone(),
+            calls: Vec::new(),
+        };
+        search
+            .work
+            .extend(constants.iter().filter(|obj| obj.kind() == Kind::Special));
+        roots.extend(constants);
+        match target {
+            Target::Function(id) => search.work.push(function_obj(id)),
+            Target::Any(signature) => search.calls.push(signature),
         }
         let module = self.module;
-        let (mut effects, mut seen, mut work) =
-            (Effects::default(), FxHashSet::default(), roots.clone());
-        while let Some(obj) = work.pop() {
+        let (mut effects, mut seen, mut followed) = (
+            Effects::default(),
+            FxHashSet::default(),
+            FxHashSet::default(),
+        );
+        let is_location = |obj: &Obj| {
+            obj.kind() == Kind::Global && is_users_location(module, GlobalId(obj.index() as u32))
+        };
+        effects.user_panics = roots.iter().any(is_location);
+        loop {
+            for signature in search
+                .calls
+                .drain(..)
+                .filter(|&signature| followed.insert(signature))
+            {
+                let fits = |obj: &mut Obj| {
+                    let function = module.function(FuncId(obj.index() as u32));
+                    function.params.len() == signature.0
+                        && (function.no_return || (function.result.size() == 0) == signature.1)
+                };
+                search.work.extend(dormant.extract_if(.., fits));
+            }
+            let Some(obj) = search.work.pop() else { break };
             match obj.kind() {
                 _ if !seen.insert(obj) => {}
                 Kind::Function => {
                     let id = FuncId(obj.index() as u32);
                     if let Some(model) = Model::of(module.function(id)) {
                         effects.add_model(id, model);
+                        if let Model::Format(_) = model {
+                            // A writer's `write_char` and `write_str`.
+                            search.calls.extend([(2, false), (3, false)]);
+                        }
                     } else if let Some(body) = module.body(id) {
-                        effects.add_body(module, body, &mut work);
+                        effects.add_body(module, module.function(id), body, &mut search);
                     } else {
                         effects.missing.push(id);
                     }
@@ -261,8 +336,11 @@ impl<'m> Analysis<'m> {
                 Kind::Global => {
                     let id = GlobalId(obj.index() as u32);
                     let global = module.global(id);
-                    work.extend(global.init.iter().flat_map(addresses));
-                    effects.user_panics |= roots.contains(&obj) && is_users_location(module, id);
+                    global
+                        .init
+                        .iter()
+                        .flat_map(addresses)
+                        .for_each(|obj| search.name(obj));
                     if !global.constant && !trusted::is_harmless_static(&global.name) {
                         effects.statics.push(id);
                     }
@@ -278,101 +356,11 @@ impl<'m> Analysis<'m> {
             }
         }
         self.steps += seen.len() as u64;
-        let effects = Rc::new(effects);
-        (
-            Obj::new(
-                Kind::Code,
-                self.effects.sets.insert_full(roots, effects.clone()).0,
-            ),
-            effects,
-        )
-    }
-
-    /// Whether running a function's cleanup can be observed. Std's own destructors only free
-    /// memory and release locks, unless they flush a buffer.
-    pub(super) fn has_loud_cleanup(&mut self, plan: &Plan<'m>) -> bool {
-        let (loud, indirect) = *plan.loud.get_or_init(|| {
-            let cleanup = plan
-                .body
-                .blocks
-                .iter()
-                .zip(&plan.stages)
-                .filter(|(_, stage)| **stage == Stage::Cleanup);
-            let each = cleanup
-                .flat_map(|(block, _)| callees(block))
-                .map(|id| id.map_or((false, true), |id| self.destructor(id)));
-            each.fold((false, false), |all, own| (all.0 | own.0, all.1 | own.1))
-        });
-        loud || indirect && self.effects.loud_objects
-    }
-
-    fn destructor(&mut self, root: FuncId) -> (bool, bool) {
-        let module = self.module;
-        let (mut loud, mut indirect) = (false, false);
-        let (mut seen, mut work) = (FxHashSet::default(), vec![root]);
-        while let Some(id) = work.pop().filter(|_| !loud) {
-            let function = module.function(id);
-            if let Some(known) = self.effects.destructors.get(&id) {
-                (loud, indirect) = (known.0, indirect | known.1);
-            } else if !seen.insert(id) || function.no_return {
-            } else if let Some(model) = Model::of(function) {
-                let mut effects = Effects::default();
-                effects.add_model(id, model);
-                loud = !effects.channels.is_empty();
-            } else if let Some(body) = module.body(id) {
-                let emits = |inst: &crate::ir::Inst| {
-                    matches!(
-                        inst.op,
-                        Op::Mark {
-                            mark: Mark::Emit(_),
-                            ..
-                        }
-                    )
-                };
-                loud = body.origin != Origin::Std
-                    && !(trusted::is_pure(&function.path) && is_trusted(module, body))
-                    || body.blocks.iter().flat_map(|block| &block.insts).any(emits);
-                for callee in body.blocks.iter().flat_map(callees) {
-                    indirect |= callee.is_none();
-                    work.extend(callee);
-                }
-            } else {
-                loud = true;
-            }
-        }
-        if !loud && !indirect {
-            self.effects
-                .destructors
-                .extend(seen.into_iter().map(|id| (id, (false, false))));
-        }
-        self.effects.destructors.insert(root, (loud, indirect));
-        (loud, indirect)
-    }
-
-    /// Looks at a constant that has come into use. If it is a vtable with a destructor that can be
-    /// observed, every cleanup that drops a trait object has to be followed from now on.
-    pub(super) fn notice_destructor(&mut self, id: GlobalId) {
-        let noticed = &mut self.effects.noticed;
-        noticed.resize(noticed.len().max(id.index() + 1), false);
-        if std::mem::replace(&mut noticed[id.index()], true) || self.effects.loud_objects {
-            return;
-        }
-        let first = self
-            .module
-            .global(id)
-            .init
-            .as_ref()
-            .and_then(|data| data.relocations.first());
-        if let Some(&(0, Address::Function(drop))) = first
-            && self
-                .module
-                .function(drop)
-                .path
-                .starts_with("core::ptr::drop_")
-            && self.destructor(drop).0
-        {
-            self.effects.loud_objects = true;
-            self.store.invalidate_all();
-        }
+        roots.append(&mut search.pointers);
+        roots.sort_unstable();
+        roots.dedup();
+        let code = Obj::new(Kind::Code, self.effects.code.insert_full(roots).0);
+        let known = self.effects.known.entry(key);
+        known.or_insert((code, Rc::new(effects))).clone()
     }
 }

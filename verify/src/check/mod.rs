@@ -10,6 +10,7 @@
 
 mod branch;
 mod call;
+mod cleanup;
 mod domain;
 mod effects;
 mod findings;
@@ -81,6 +82,7 @@ struct Analysis<'m> {
     memo: memo::Memo,
     recursion: recursion::Heads,
     effects: effects::Index,
+    destructors: cleanup::Destructors,
     domains: models::Domains,
     trails: Trails,
     findings: findings::Findings,
@@ -120,6 +122,7 @@ pub fn run(
         memo: Default::default(),
         recursion: Default::default(),
         effects: Default::default(),
+        destructors: Default::default(),
         domains: Default::default(),
         trails: Trails::default(),
         findings: Default::default(),

@@ -1,12 +1,16 @@
 //! What stands in for a call that is too large to follow: all that it can reach is mixed, and all
 //! that its code can do is done.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashSet;
+use smallvec::smallvec;
 
 use super::call::{Exits, Unwind};
 use super::domain::{Depth, END, Kind, Obj, Piece, Record, Span, Taint, Trail, Val, Value, flags};
+use super::effects::Target;
 use super::models::Special;
-use super::state::{Flow, Object, Sharing};
+use super::state::{Age, Flow, Name, Object, Sharing};
 use super::{Analysis, Result, trusted};
 use crate::ir::{FuncId, Origin};
 use crate::verdict::StepKind;
@@ -119,6 +123,21 @@ impl Analysis<'_> {
         }
     }
 
+    /// Whether a call is given no labelled data, and labels none.
+    pub(super) fn is_public(&mut self, flow: &Flow, id: FuncId, args: &[Value]) -> bool {
+        let mut reach = Reach::default();
+        for val in args.iter().flat_map(Value::vals) {
+            self.explore(flow, &mut reach, val.clone(), ANY_USE);
+        }
+        !reach.taint.is_some()
+            && self
+                .effects_of(Target::Function(id), &reach.code)
+                .1
+                .raises
+                .0
+                == 0
+    }
+
     /// Summarises a call of `function`, or of any code that `code` reaches.
     pub(super) fn summarise(
         &mut self,
@@ -150,6 +169,7 @@ impl Analysis<'_> {
         returns: u32,
         unwind: Unwind,
     ) -> Result<Exits> {
+        let target = function.map_or(Target::Any((args.len(), returns == 0)), Target::Function);
         let function = function.map(|id| self.module.function(id));
         let mut reach = Reach {
             code,
@@ -181,7 +201,7 @@ impl Analysis<'_> {
             }
         }
         let (code, effects) = loop {
-            let (code, effects) = self.effects_of(&reach.code);
+            let (code, effects) = self.effects_of(target, &reach.code);
             let named = reach.code.len();
             let mut shared = Vec::from_iter(effects.uses_domain.then(|| self.domain()));
             shared.extend(effects.statics.iter().map(|&id| self.global_pointer(id, 0)));
@@ -242,6 +262,8 @@ impl Analysis<'_> {
             .filter_map(|piece| self.earlier(piece.base))
             .map(|obj| Piece::pointer(obj, 0, 1))
             .collect();
+        let fold = self.fold_into(&mut flow, &region, &mut reach);
+        result_place.iter_mut().for_each(|place| fold(&mut place.0));
         let mut mixed = Val::blend([&reach.pointers], 8);
         for piece in region
             .pointers()
@@ -335,8 +357,51 @@ impl Analysis<'_> {
         Ok(exits)
     }
 
+    /// Makes a region stand for the objects on the heap that are about to be overwritten like it,
+    /// so that a pointer into the mixture has few pieces. The result does the same to a value that
+    /// is held outside the flow.
+    fn fold_into(
+        &mut self,
+        flow: &mut Flow,
+        region: &Val,
+        reach: &mut Reach,
+    ) -> impl Fn(&mut Val) + use<> {
+        let region = region.pieces[0].base;
+        let is_whole = |(piece, length): &&(Piece, u64)| {
+            flow.object(piece.base).is_some_and(|object| {
+                matches!(self.space.names[piece.base.index()], Name::Fresh { .. })
+                    && piece.offsets().0 == 0
+                    && *length >= object.size.into()
+            })
+        };
+        let whole = reach.writable.iter().filter(is_whole);
+        let folded: FxHashSet<Obj> = whole
+            .map(|(piece, _)| piece.base)
+            .filter(|&obj| obj != region)
+            .collect();
+        reach
+            .writable
+            .retain(|(piece, _)| !folded.contains(&piece.base));
+        let folded = Rc::new(folded);
+        let known = folded.clone();
+        let fold = move |val: &mut Val| {
+            for piece in val
+                .pieces
+                .iter_mut()
+                .filter(|piece| known.contains(&piece.base))
+            {
+                (piece.guard, piece.lens) = (None, 0);
+            }
+            val.rename(&mut |obj| smallvec![if known.contains(&obj) { region } else { obj }]);
+        };
+        folded.iter().for_each(|&obj| *flow.slot(obj) = None);
+        flow.written.retain(|write| !folded.contains(&write.obj));
+        flow.rewrite(|obj| folded.contains(&obj), &fold);
+        fold(&mut reach.pointers);
+        fold
+    }
+
     fn earlier(&mut self, latest: Obj) -> Option<Obj> {
-        use super::state::{Age, Name};
         let Name::Fresh { site, frozen, .. } = self.space.names[latest.index()] else {
             return None;
         };

@@ -1,6 +1,6 @@
 //! What the analysis takes on trust. docs/limits.md says the same to users.
 
-use crate::ir::Origin;
+use crate::ir::{Function, Origin};
 
 /// Crates that keep nothing of one input that shows in their answer to the next, and whose own
 /// panics tell nothing of it.
@@ -86,6 +86,17 @@ pub fn reads_only(path: &str) -> Option<u64> {
     let regex = path.starts_with("<regex::")
         && (path.contains("::Regex>::") || path.contains("::RegexSet>::"));
     regex.then_some(32)
+}
+
+/// Whether a function handles the insides of a crate that no budget is enough for. Summarising it at
+/// once takes nothing on trust.
+pub fn is_opaque(function: &Function) -> bool {
+    function.name.contains("clap_builder::")
+}
+
+/// Whether a function that asks `dlsym` for a newer call does the same without it.
+pub fn may_look_up(function: &Function, origin: Origin) -> bool {
+    origin == Origin::Std || crate_of(&function.path) == "getrandom"
 }
 
 pub fn takes_range(path: &str) -> bool {

@@ -11,8 +11,8 @@ use super::call::{Exits, Unwind};
 use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value, arithmetic};
 use super::globals::opaque;
 use super::state::{Flow, Sharing};
-use super::{Analysis, Result};
-use crate::ir::{FuncId, Function, Origin, Pure};
+use super::{Analysis, Result, trusted};
+use crate::ir::{FuncId, Function, Pure};
 use crate::policy::{ChannelId, External};
 pub use panic::Panic;
 pub use suite::{Domains, Suite};
@@ -66,7 +66,8 @@ impl Model {
             "dlsym" => Self::Lookup,
             "std::sys::random::linux::hashmap_random_keys"
             | "std::thread::functions::available_parallelism"
-            | "std::thread::available_parallelism" => Self::Inert,
+            | "std::thread::available_parallelism"
+            | "terminal_size::unix::terminal_size" => Self::Inert,
             // This is how std says why it is about to abort.
             "<std::sys::stdio::unix::Stderr as std::io::Write>::write_fmt" => Self::Inert,
             "<std::backtrace::Backtrace>::capture"
@@ -280,11 +281,9 @@ impl Analysis<'_> {
                 Val::unknown(returns, Taint::NONE).into()
             }
             Model::Lookup => {
-                if self
-                    .stack
-                    .last()
-                    .is_some_and(|top| top.origin != Origin::Std)
-                {
+                if self.stack.last().is_some_and(|top| {
+                    !trusted::may_look_up(self.module.function(top.function), top.origin)
+                }) {
                     self.doubt_external(id);
                 }
                 Val::exact(0).into()
