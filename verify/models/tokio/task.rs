@@ -16,15 +16,27 @@ use crate::world;
 pub(crate) fn run<F: Future>(future: F, aborted: Option<&AtomicBool>) -> Option<F::Output> {
     let mut future = pin!(future);
     let mut context = Context::from_waker(Waker::noop());
+    let is_aborted = || aborted.is_some_and(|aborted| aborted.load(Relaxed));
+    // To the analysis, a task that is ever aborted may be so from the start.
+    let context = match is_aborted() {
+        true => &mut context,
+        false => to_the_end(&mut context),
+    };
     loop {
-        if aborted.is_some_and(|aborted| aborted.load(Relaxed)) {
+        if is_aborted() {
             return None;
         }
-        if let Poll::Ready(output) = future.as_mut().poll(&mut context) {
+        if let Poll::Ready(output) = future.as_mut().poll(context) {
             return Some(output);
         }
         world::pause();
     }
+}
+
+/// Tells the analysis that what is polled with this context is polled until it is done.
+#[inline(never)]
+pub(crate) fn to_the_end<'a, 'b>(context: &'a mut Context<'b>) -> &'a mut Context<'b> {
+    context
 }
 
 /// A step that takes any time, and then gives what `attempt` gives.

@@ -194,6 +194,11 @@ impl Models {
         let directory = &directory.join(extent.name());
         let folder = directory.join("models");
         let library = folder.join(LIBRARY);
+        // A cache of the target directory may have kept only a part of the folder.
+        if folder.exists() && !library.exists() {
+            std::fs::remove_dir_all(&folder)
+                .with_context(|| format!("cannot remove {}", folder.display()))?;
+        }
         if !library.exists() {
             std::fs::create_dir_all(directory)
                 .with_context(|| format!("cannot create {}", directory.display()))?;

@@ -10,7 +10,7 @@ use super::models::{Model, Special};
 use super::plan::{Plan, Stage};
 use super::promote::promoted;
 use super::state::{Flow, Moment, Object, Path, Space, Unwinding, mix};
-use super::{Analysis, Overrun, PATIENCE, Result, trusted};
+use super::{Analysis, Overrun, PATIENCE, Result, tasks, trusted};
 use crate::ir::{BlockId, FuncId, LocId, Op, Operand, OperandKind, Origin};
 use crate::verdict::StepKind;
 
@@ -229,10 +229,13 @@ impl<'m> Analysis<'m> {
                     function.params.len(),
                 ))))
             };
-            Model::of(function)
-                .map(Callee::Model)
-                .or_else(code)
-                .unwrap_or(Callee::Missing)
+            let callee = Model::of(function).map(Callee::Model).or_else(code);
+            if let Some(Callee::Code(plan)) = &callee
+                && plan.body.origin == Origin::User
+            {
+                self.patience += PATIENCE.1 * plan.size as u64;
+            }
+            callee.unwrap_or(Callee::Missing)
         };
         self.callees[id.index()].get_or_insert_with(resolve).clone()
     }
@@ -423,6 +426,12 @@ impl<'m> Analysis<'m> {
         };
         let function = self.module.function(id);
         let args = &args[..function.params.len().min(args.len())];
+        let mut driven = tasks::is_driven(args).then(|| args.to_vec());
+        let plan = match &mut driven {
+            Some(args) => self.drive(&flow, id, plan, args),
+            None => plan,
+        };
+        let args = driven.as_deref().unwrap_or(args);
         if let Some(exits) = self.destroy_shared(&flow, id, args, unwind)? {
             return Ok(exits);
         }
@@ -470,11 +479,7 @@ impl<'m> Analysis<'m> {
         let hopeless = origin != Origin::User
             && trusted::is_opaque(function)
             && self.is_public(&flow, id, args);
-        if share != Some(0)
-            && !hopeless
-            && !self.heavy.contains(&(id, mixed))
-            && self.steps < PATIENCE
-        {
+        if share != Some(0) && !hopeless && !self.heavy.contains(&(id, mixed)) {
             let (outer, opens) = (self.deadline, share.is_some());
             // Little is to be learnt by following code through memory that a summary has mixed.
             let share = share.map(|share| if mixed { share / MIXED_SHARE } else { share });

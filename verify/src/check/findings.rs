@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::Analysis;
 use super::domain::{Span, Taint, Trail, Val};
 use super::models::Special;
 use super::state::Flow;
-use super::{Analysis, PATIENCE};
 use crate::ir::{FuncId, LocId, Origin};
 use crate::policy::{ChannelId, Label};
 use crate::verdict::{Doubt, Leak, Outcome, Step, StepKind};
@@ -153,11 +153,6 @@ impl Analysis<'_> {
     }
 
     pub(super) fn report(&mut self, finding: Finding) {
-        // By now the user's own code is being summarised, which says little either way.
-        if self.steps > PATIENCE {
-            self.findings.exhausted = true;
-            return;
-        }
         let depth = self.shown_depth(&finding);
         let place = self.user_place_within(depth);
         let recent = (finding.clone(), place.map_or(0, |place| place.0));
@@ -236,7 +231,7 @@ impl Analysis<'_> {
     pub(super) fn outcome(mut self) -> Outcome {
         if self.findings.exhausted {
             self.findings.outcome.doubts.push(Doubt {
-                reason: format!("the analysis did not finish within {PATIENCE} steps"),
+                reason: format!("the analysis did not finish within {} steps", self.patience),
                 position: None,
                 remedy: "lower `--budget`, or check the program's parts as libraries".into(),
             });

@@ -12,7 +12,7 @@ use super::call::{Exits, Unwind};
 use super::domain::{Obj, Value};
 use super::plan::{Home, Plan, Stage};
 use super::state::{Flow, Moment, Name, Object, Reg, Space, mix};
-use super::{Analysis, Overrun, PATIENCE, Result};
+use super::{Analysis, Overrun, Result};
 use crate::ir::{BlockId, Op, Operand, OperandKind, Terminator};
 
 /// While a loop is sure to go round again, up to so many rounds and steps are followed one by one.
@@ -324,11 +324,10 @@ impl<'m> Analysis<'m> {
         let before = self.steps;
         self.steps += block.insts.len() as u64 + 1 + super::domain::work::take();
         if self.recursion.is_overdue(self.steps)
-            || self.steps
-                > self
-                    .deadline
-                    .map_or(u64::MAX, |deadline| deadline.step)
-                    .min(2 * PATIENCE)
+            || self.is_exhausted()
+            || self
+                .deadline
+                .is_some_and(|deadline| self.steps > deadline.step)
         {
             return Err(Overrun);
         }

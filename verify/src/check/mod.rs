@@ -4,6 +4,7 @@
 //! - `frame`, `step` and `branch` run one function, by its `plan`.
 //! - `call` runs a callee in place if it is small. Otherwise `memo` cuts out what it can reach
 //!   and remembers the outcome, and `recursion` finds a fixed point.
+//! - `tasks` runs an `async` body in one piece.
 //! - `summary` stands in for a call that takes more than its budget.
 //! - `marks` and `models` give annotations, panics, threads and the C library their meaning.
 //! - `trusted` lists all that is taken on trust.
@@ -29,6 +30,7 @@ mod recursion;
 mod state;
 mod step;
 mod summary;
+mod tasks;
 mod trusted;
 
 use std::rc::Rc;
@@ -46,8 +48,8 @@ use state::{Flow, Name, Object, Path, Space, Store};
 
 /// The steps that one call into a dependency may take, unless the options say otherwise.
 const BUDGET: u64 = 1_000_000;
-/// After so many steps in all, every call that is not yet known is summarised.
-const PATIENCE: u64 = 40_000_000;
+/// The steps that the whole analysis may take: at first, and more for each instruction of the user's.
+const PATIENCE: (u64, u64) = (60_000_000, 4_000);
 
 /// The options of `cargo ifc check` that the analysis reads.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -70,6 +72,7 @@ struct Analysis<'m> {
     /// The code that plans are made for.
     bodies: &'m FrozenVec<Box<Body>>,
     callees: Vec<Option<Callee<'m>>>,
+    wholes: tasks::Wholes<'m>,
     /// The calls being analysed, outermost first.
     stack: Vec<Activation>,
     context: Context,
@@ -87,6 +90,8 @@ struct Analysis<'m> {
     trails: Trails,
     findings: findings::Findings,
     steps: u64,
+    /// The step at which the analysis is given up.
+    patience: u64,
     budget: u64,
     deadline: Option<call::Deadline>,
     /// The shared objects whose destruction is being analysed.
@@ -113,6 +118,7 @@ pub fn run(
         progress,
         bodies: &bodies,
         callees: Vec::new(),
+        wholes: Default::default(),
         stack: Vec::new(),
         context: Context::default(),
         space: Space::default(),
@@ -127,6 +133,7 @@ pub fn run(
         trails: Trails::default(),
         findings: Default::default(),
         steps: 0,
+        patience: PATIENCE.0,
         budget: options.budget.unwrap_or(BUDGET),
         deadline: None,
         destroying: Vec::new(),
@@ -140,12 +147,12 @@ pub fn run(
             .filter(|entry| !analysis.enter(entry))
             .collect();
         let settled = analysis.store.is_current(analysis.store.reads, began);
-        if settled {
+        if analysis.is_exhausted() {
+            analysis.doubt_size();
+        } else if settled {
             stuck
                 .into_iter()
                 .for_each(|entry| analysis.doubt_ending(entry.function));
-        } else if analysis.steps > 2 * PATIENCE {
-            analysis.doubt_size();
         } else {
             continue;
         }
@@ -154,6 +161,10 @@ pub fn run(
 }
 
 impl Analysis<'_> {
+    fn is_exhausted(&self) -> bool {
+        self.steps > self.patience
+    }
+
     /// Runs an entry once, and tells whether it ended as a program can.
     fn enter(&mut self, entry: &Entry) -> bool {
         self.space = Space::default();

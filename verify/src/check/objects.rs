@@ -16,13 +16,14 @@ impl Analysis<'_> {
         let mut places = FxHashMap::default();
         let mut leaving = Vec::new();
         let objects = flow.reach(roots);
-        // A write that is reached in a great many ways would make as many objects. Past a few, they are
-        // named after the write alone.
+        // A write that is reached in a great many ways would make as many objects. Past a few from one
+        // line of the user's, they are named after the write alone.
         let write = self.instruction();
+        let line = self.user_place().map_or(0, |place| place.1.index() as u64);
         let first = objects
             .first()
             .map(|&obj| self.space.birth(obj, self.space_path));
-        let distinct = first.is_some_and(|birth| self.store.admits(write, birth));
+        let distinct = first.is_some_and(|birth| self.store.admits(mix(write, line), birth));
         for (place, obj) in (0..).zip(objects) {
             let Some(object) = flow.slot(obj).take() else {
                 continue;

@@ -227,12 +227,9 @@ fn resolved(replaced: &[Option<OperandKind>], mut kind: OperandKind) -> OperandK
 pub fn promoted(body: &Body) -> Body {
     let (slots, usages) = survey(body);
     let slot = |value: Option<usize>| slots[value?].filter(|&slot| usages[slot] != Usage::Other);
-    let mut new = Body::new(body.loc, body.origin);
-    (new.blocks, new.values, new.data) =
-        (body.blocks.clone(), body.values.clone(), body.data.clone());
     let mut builder = Builder {
         old: body,
-        new,
+        new: body.copy(),
         stored: Default::default(),
         entering: Default::default(),
         replaced: vec![None; body.values.len()],

@@ -11,7 +11,7 @@ use super::domain::{Depth, END, Kind, Obj, Piece, Record, Span, Taint, Trail, Va
 use super::effects::Target;
 use super::models::Special;
 use super::state::{Age, Flow, Name, Object, Sharing};
-use super::{Analysis, Result, trusted};
+use super::{Analysis, Overrun, Result, trusted};
 use crate::ir::{FuncId, Origin};
 use crate::verdict::StepKind;
 
@@ -148,6 +148,9 @@ impl Analysis<'_> {
         returns: u32,
         unwind: Unwind,
     ) -> Result<Exits> {
+        if self.is_exhausted() {
+            return Err(Overrun);
+        }
         let id = function
             .or(self.stack.last().map(|top| top.function))
             .unwrap_or(FuncId(0));
@@ -283,10 +286,13 @@ impl Analysis<'_> {
         reach
             .writable
             .sort_by_key(|(piece, _)| !piece.base.is_local());
+        self.steps += (reach.writable.len() * mixed.pieces.len()) as u64;
+        if self.is_exhausted() {
+            return Err(Overrun);
+        }
         let mut shared = Val::default();
         for (piece, length) in &reach.writable {
             let span = Span::at(piece.offsets().0 as u32, *length as u32);
-            self.steps += mixed.pieces.len() as u64;
             if let Some(object) = flow.object_mut(piece.base) {
                 object.bytes.paste(
                     span.lo,

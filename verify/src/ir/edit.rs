@@ -66,6 +66,16 @@ impl Body {
         }
     }
 
+    /// The same code, to be changed.
+    pub(crate) fn copy(&self) -> Self {
+        Self {
+            blocks: self.blocks.clone(),
+            values: self.values.clone(),
+            data: self.data.clone(),
+            ..Self::new(self.loc, self.origin)
+        }
+    }
+
     pub(crate) fn add_value(&mut self, ty: Type) -> ValueId {
         self.values.push(ty);
         ValueId(self.values.len() as u32 - 1)

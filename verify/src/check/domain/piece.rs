@@ -62,6 +62,8 @@ pub mod flags {
     pub const REDUCED: u8 = 2;
     /// The number is another less something, as the last index is a length less one.
     pub const SHORTENED: u8 = 16;
+    /// The pointer is to the `Context` of a task that polls its future until that is done.
+    pub const DRIVEN: u8 = 32;
     /// Nothing is written through the pointer.
     pub const READ_ONLY: u8 = 4;
     /// The number is the result of arithmetic. Others come from the program's constants, such as

@@ -8,7 +8,7 @@ mod panic;
 mod suite;
 
 use super::call::{Exits, Unwind};
-use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value, arithmetic};
+use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value, arithmetic, flags};
 use super::globals::opaque;
 use super::state::{Flow, Sharing};
 use super::{Analysis, Result, trusted};
@@ -46,6 +46,8 @@ pub enum Model {
     },
     /// Exchanges two runs of bytes.
     Swap,
+    /// Gives its argument, a `Context`, marked as that of a task that polls until it is done.
+    Driven,
     Suite(Suite),
 }
 
@@ -63,6 +65,7 @@ impl Model {
             "std::panicking::resume_unwind" | "std::panicking::rust_panic_without_hook" => {
                 Self::Rethrow
             }
+            "tokio::task::to_the_end" => Self::Driven,
             "dlsym" => Self::Lookup,
             "std::sys::random::linux::hashmap_random_keys"
             | "std::thread::functions::available_parallelism"
@@ -317,6 +320,11 @@ impl Analysis<'_> {
             Model::Grow => {
                 self.grow(&mut flow, &args);
                 Value::default()
+            }
+            Model::Driven => {
+                let mut context = args[0].clone();
+                (context.pieces.iter_mut()).for_each(|piece| piece.flags |= flags::DRIVEN);
+                context.into()
             }
             Model::Swap => {
                 self.swap(&mut flow, &args[0], &args[1], &args[2]);

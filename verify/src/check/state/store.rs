@@ -26,13 +26,16 @@ struct Stored {
 
 /// Which objects some work has read, as a Bloom filter.
 #[derive(Clone, Copy, Default)]
-pub struct Reads([u64; 4]);
+pub struct Reads([u64; 8]);
 
 impl Reads {
-    const BITS: usize = 256;
-
+    /// Nearly all work reads the same few statics. The objects that threads share are many, and often
+    /// change, so they have bits of their own.
     fn bit(obj: Obj) -> usize {
-        mix(obj.index() as u64, obj.kind() as u64) as usize % Self::BITS
+        match obj.kind() {
+            Kind::Shared => 128 + obj.index() % 384,
+            kind => mix(obj.index() as u64, kind as u64) as usize % 128,
+        }
     }
 
     pub fn add(&mut self, other: Self) {
@@ -138,6 +141,6 @@ impl Store {
         let stale =
             |(&bit, &at): (&usize, &u64)| at > began && reads.0[bit / 64] >> (bit % 64) & 1 == 1;
         self.upheaval <= began
-            && (reads.0 == [0; 4] || self.clock == began || !self.changed.iter().any(stale))
+            && (reads.0 == [0; 8] || self.clock == began || !self.changed.iter().any(stale))
     }
 }
