@@ -5,6 +5,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::domain::{Kind, Obj, Taint, Val, Value};
+use super::findings::DESCRIBE;
 use super::frame::{Frame, Links};
 use super::models::{Model, Special};
 use super::plan::{Plan, Stage};
@@ -23,15 +24,17 @@ const STD_SHARE: u64 = 4;
 /// What fraction of a budget a call gets whose arguments come from a summary.
 const MIXED_SHARE: u64 = 16;
 
-/// Whether some arguments point straight to what a summary has written.
-fn is_mixed(flow: &Flow, args: &[Value]) -> bool {
+/// The label of what a summary has written, if some arguments point straight to that.
+fn mixture(flow: &Flow, args: &[Value]) -> Option<u32> {
     let pointers = || args.iter().flat_map(Value::vals).flat_map(Val::pointers);
     let inner = pointers()
         .filter_map(|piece| flow.object(piece.base))
         .flat_map(|object| object.bytes.vals());
     pointers()
         .chain(inner.flat_map(Val::pointers))
-        .any(|piece| piece.base.kind() == Kind::Code)
+        .filter(|piece| piece.base.kind() == Kind::Code)
+        .map(|piece| piece.label)
+        .reduce(|all, label| all | label)
 }
 
 /// What becomes of a panic.
@@ -475,7 +478,11 @@ impl<'m> Analysis<'m> {
             plan.cost.set(plan.cost.get().max(self.steps - start));
             return exits;
         }
-        let mixed = share.is_some() && origin == Origin::Dependency && is_mixed(&flow, args);
+        // It is worth a whole budget to keep a label out of a public mixture.
+        let mixed = share.is_some()
+            && origin == Origin::Dependency
+            && mixture(&flow, args)
+                .is_some_and(|label| label != 0 || self.is_public(&flow, id, args));
         let hopeless = origin != Origin::User
             && trusted::is_opaque(function)
             && self.is_public(&flow, id, args);
@@ -514,10 +521,7 @@ impl<'m> Analysis<'m> {
             "`{}` is not Rust code, and what it does is not known",
             self.module.function(id).name
         );
-        self.doubt(
-            reason,
-            "name it as a channel in the manifest, or keep it out of the build that is checked",
-        );
+        self.doubt(reason, DESCRIBE);
     }
 
     /// Does some work as a call of a function. The user's own code is not charged to the library

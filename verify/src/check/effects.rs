@@ -189,7 +189,7 @@ impl Effects {
         }
     }
 
-    fn add_body(&mut self, module: &Module, function: &Function, body: &Body, search: &mut Search) {
+    fn add_body(&mut self, module: &Module, body: &Body, search: &mut Search) {
         body.data
             .iter()
             .flat_map(addresses)
@@ -239,9 +239,8 @@ impl Effects {
                     _ => {}
                 }
             }
-            let looks_up = |&id: &FuncId| {
-                module.function(id).path == "dlsym" && !trusted::may_look_up(function, body.origin)
-            };
+            let looks_up =
+                |&id: &FuncId| module.function(id).path == "dlsym" && body.origin != Origin::Std;
             self.missing
                 .extend(callees(block).flatten().filter(looks_up));
             let shows_data = |id: FuncId| {
@@ -328,7 +327,7 @@ impl<'m> Analysis<'m> {
                             search.calls.extend([(2, false), (3, false)]);
                         }
                     } else if let Some(body) = module.body(id) {
-                        effects.add_body(module, module.function(id), body, &mut search);
+                        effects.add_body(module, body, &mut search);
                     } else {
                         effects.missing.push(id);
                     }

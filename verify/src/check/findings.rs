@@ -12,6 +12,9 @@ use crate::ir::{FuncId, LocId, Origin};
 use crate::policy::{ChannelId, Label};
 use crate::verdict::{Doubt, Leak, Outcome, Step, StepKind};
 
+/// The remedy for a foreign function. It serves all calls, so only the first is reported.
+pub const DESCRIBE: &str = "name it under `pure`, `sources` or `channels` in the manifest";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Finding {
     Leak(ChannelId, Taint),
@@ -22,7 +25,7 @@ pub enum Finding {
 #[derive(Default)]
 pub struct Findings {
     outcome: Outcome,
-    /// Whether a finding was put down to the limit on all work.
+    /// Whether the analysis was given up.
     exhausted: bool,
     seen: FxHashSet<(Finding, Option<LocId>, Option<LocId>)>,
     /// Those made within the calls being analysed, each with the depth of the user's frame that it
@@ -172,11 +175,9 @@ impl Analysis<'_> {
             Finding::Doubt(..) => Trail::default(),
         };
         let source = self.trails.walk(trail).last().map(|step| step.1);
-        if !self
-            .findings
-            .seen
-            .insert((finding.clone(), place.map(|place| place.1), source))
-        {
+        let line = place.filter(|_| !matches!(finding, Finding::Doubt(_, DESCRIBE)));
+        let key = (finding.clone(), line.map(|place| place.1), source);
+        if !self.findings.seen.insert(key) {
             return;
         }
         let position = self.module.position(

@@ -96,6 +96,8 @@ struct Analysis<'m> {
     deadline: Option<call::Deadline>,
     /// The shared objects whose destruction is being analysed.
     destroying: Vec<(FuncId, domain::Obj, Context)>,
+    /// The shared objects that stand for all that a summarised call has allocated.
+    regions: FxHashSet<domain::Obj>,
     /// The functions that have overrun, and whether that was on what a summary gave.
     heavy: FxHashSet<(FuncId, bool)>,
     /// Whether the program was seen to end, or to go on for ever, in a way that its code spells out.
@@ -137,6 +139,7 @@ pub fn run(
         budget: options.budget.unwrap_or(BUDGET),
         deadline: None,
         destroying: Vec::new(),
+        regions: FxHashSet::default(),
         heavy: FxHashSet::default(),
         ends: false,
     };

@@ -13,6 +13,16 @@ impl Analysis<'_> {
     /// Moves to the store the local objects that these reach. The result points a value that is
     /// held outside the flow at their new places.
     pub(super) fn share(&mut self, flow: &mut Flow, roots: Vec<Obj>) -> impl Fn(&mut Val) + use<> {
+        self.share_as(flow, roots, None)
+    }
+
+    /// The same, with the shared object that one of them is to become part of.
+    pub(super) fn share_as(
+        &mut self,
+        flow: &mut Flow,
+        roots: Vec<Obj>,
+        chosen: Option<(Obj, Obj)>,
+    ) -> impl Fn(&mut Val) + use<> {
         let mut places = FxHashMap::default();
         let mut leaving = Vec::new();
         let objects = flow.reach(roots);
@@ -28,10 +38,11 @@ impl Analysis<'_> {
             let Some(object) = flow.slot(obj).take() else {
                 continue;
             };
-            let shared = self.store.named(match distinct {
-                true => self.space.birth(obj, self.space_path),
-                false => mix(mix(write, place), object.size.into()),
-            });
+            let shared = match chosen {
+                Some((local, shared)) if local == obj => shared,
+                _ if distinct => self.store.named(self.space.birth(obj, self.space_path)),
+                _ => self.store.named(mix(mix(write, place), object.size.into())),
+            };
             places.insert(obj, (shared, object.released));
             if !matches!(self.space.names[obj.index()], Name::Fresh { .. })
                 && !flow.moved.contains(&(obj, shared))

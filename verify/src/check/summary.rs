@@ -26,6 +26,8 @@ struct Reach {
     /// Where each part that it may write starts, and its length.
     writable: Vec<(Piece, u64)>,
     seen: FxHashSet<(Obj, u64, u8, u32)>,
+    /// Whether the call leaves statics and shared text as they are.
+    spares_statics: bool,
 }
 
 /// What is known of the use that a function makes of a pointer.
@@ -80,7 +82,8 @@ impl Analysis<'_> {
                     guard: None,
                     ..piece.clone()
                 };
-                if usage.reads_only > 0 {
+                let is_shared_text = !piece.base.is_local() && piece.align == 0;
+                if usage.reads_only > 0 || reach.spares_statics && is_shared_text {
                     first.flags |= flags::READ_ONLY;
                 }
                 if !reach.seen.insert((
@@ -176,6 +179,7 @@ impl Analysis<'_> {
         let function = function.map(|id| self.module.function(id));
         let mut reach = Reach {
             code,
+            spares_statics: function.is_some_and(trusted::only_reads_statics),
             ..Reach::default()
         };
         let mut result_place = None;
@@ -210,7 +214,16 @@ impl Analysis<'_> {
             shared.extend(effects.statics.iter().map(|&id| self.global_pointer(id, 0)));
             shared.extend(effects.pools.iter().map(|&id| self.pool(id)));
             for pointer in shared {
-                self.explore(&flow, &mut reach, pointer, ANY_USE);
+                let reads_only = if reach.spares_statics { u32::MAX } else { 0 };
+                self.explore(
+                    &flow,
+                    &mut reach,
+                    pointer,
+                    Use {
+                        reads_only,
+                        ..ANY_USE
+                    },
+                );
             }
             if reach.code.len() == named {
                 break (code, effects);
@@ -267,6 +280,19 @@ impl Analysis<'_> {
             .collect();
         let fold = self.fold_into(&mut flow, &region, &mut reach);
         result_place.iter_mut().for_each(|place| fold(&mut place.0));
+        if !taint.is_some() && function.is_some_and(trusted::keeps_no_variables) {
+            // What is read through a pointer to one is in the region too.
+            let is_overwritten = |obj| {
+                let whole = |object: &Rc<Object>| {
+                    let covers = |(piece, length): &(Piece, u64)| {
+                        piece.base == obj && *length >= object.size.into()
+                    };
+                    object.stack && reach.writable.iter().any(covers)
+                };
+                flow.object(obj).is_some_and(whole)
+            };
+            (reach.pointers.pieces).retain(|piece| !is_overwritten(piece.base));
+        }
         let mut mixed = Val::blend([&reach.pointers], 8);
         for piece in region
             .pointers()
@@ -302,16 +328,25 @@ impl Analysis<'_> {
                 (object.size, object.released) =
                     (if object.stack { object.size } else { END }, false);
                 flow.note_write(piece.base, span, flow.open, &self.space);
+            } else if self.is_text(&flow, piece) {
+                let bytes = Val::unknown(1, taint);
+                self.scribble(&mut flow, &piece.clone().into(), END.into(), &bytes);
             } else if piece.base.kind() != Kind::Local {
                 shared.add_case(piece.clone());
             }
         }
         let mut result_place = result_place;
         if !shared.is_undefined() {
-            let relocate = self.share(
-                &mut flow,
-                mixed.pointers().map(|piece| piece.base).collect(),
-            );
+            // A region that an earlier summary has shared is about to hold the same as this one.
+            let local = region.pieces[0].base;
+            let mut written = shared.pointers().map(|piece| piece.base);
+            let known = written.find(|obj| self.regions.contains(obj));
+            let roots = mixed.pointers().map(|piece| piece.base).collect();
+            let relocate = self.share_as(&mut flow, roots, known.map(|known| (local, known)));
+            let mut region = region;
+            relocate(&mut region);
+            self.regions
+                .extend(region.pointers().map(|piece| piece.base));
             relocate(&mut mixed);
             result_place
                 .iter_mut()
@@ -405,6 +440,12 @@ impl Analysis<'_> {
         flow.rewrite(|obj| folded.contains(&obj), &fold);
         fold(&mut reach.pointers);
         fold
+    }
+
+    /// Whether a pointer is to mere bytes, in which a call can leave no pointer.
+    fn is_text(&mut self, flow: &Flow, piece: &Piece) -> bool {
+        let object = self.object(flow, piece.base).filter(|_| piece.align == 0);
+        object.is_some_and(|object| object.bytes.vals().flat_map(Val::pointers).next().is_none())
     }
 
     fn earlier(&mut self, latest: Obj) -> Option<Obj> {

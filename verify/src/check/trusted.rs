@@ -91,12 +91,18 @@ pub fn reads_only(path: &str) -> Option<u64> {
 /// Whether a function handles the insides of a crate that no budget is enough for. Summarising it at
 /// once takes nothing on trust.
 pub fn is_opaque(function: &Function) -> bool {
-    function.name.contains("clap_builder::")
+    // The traits that users derive name the user's own code.
+    function.name.contains("clap_builder::") && !function.name.contains("clap_builder::derive::")
 }
 
-/// Whether a function that asks `dlsym` for a newer call does the same without it.
-pub fn may_look_up(function: &Function, origin: Origin) -> bool {
-    origin == Origin::Std || crate_of(&function.path) == "getrandom"
+/// Whether nothing is written later through a pointer that a call leaves to its caller's variables.
+pub fn keeps_no_variables(function: &Function) -> bool {
+    function.path.starts_with("core::ptr::drop_") || only_reads_statics(function)
+}
+
+/// Whether a function changes no static that it names, and no static text that it is given.
+pub fn only_reads_statics(function: &Function) -> bool {
+    crate_of(&function.path) == "clap_builder"
 }
 
 pub fn takes_range(path: &str) -> bool {

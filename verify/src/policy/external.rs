@@ -14,6 +14,8 @@ pub enum External {
         /// Whether it is filled with zeros.
         zeroed: bool,
     },
+    /// `posix_memalign(result, alignment, size)`, which succeeds.
+    AllocateAligned,
     /// Resizes the object of the first argument, and returns it.
     Reallocate {
         /// The argument that gives the new size.
@@ -175,6 +177,7 @@ impl External {
                 size: 0,
                 zeroed: true,
             },
+            "posix_memalign" => Self::AllocateAligned,
             "__rust_realloc" => Self::Reallocate { size: 3 },
             "realloc" => Self::Reallocate { size: 1 },
             "__rust_dealloc" | "free" => Self::Free,
@@ -256,6 +259,10 @@ fn library_call(name: &str) -> Option<External> {
         "__errno_location" | "gai_strerror" | "gnu_get_libc_version" => effect!(HARMLESS, returns Foreign;),
         "strerror_r" | "__xpg_strerror_r" | "pthread_getname_np" => effect!(HARMLESS, writes [sized(1, 2)];),
         "getrandom" | "getentropy" | "gethostname" => effect!(HARMLESS, writes [sized(0, 1)];),
+        // The crate, before and since 0.3. Its fallback would count as reading a file.
+        "getrandom::getrandom" | "getrandom::backends::linux_android_with_fallback::fill_inner" => {
+            effect!(HARMLESS, writes [sized(0, 1)];)
+        }
         "clock_gettime" | "nanosleep" => effect!(HARMLESS, writes [fixed(1, 16)];),
         "clock_nanosleep" => effect!(HARMLESS, writes [fixed(3, 16)];),
         "sched_getaffinity" => effect!(HARMLESS, writes [sized(2, 1)];),

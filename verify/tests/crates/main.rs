@@ -11,6 +11,8 @@ use support::{Package, assert_cases, repository, sources};
 const DEPENDENCIES: &str = r#"
 anyhow = "1"
 base64 = "0.22"
+clap = { version = "4", features = ["derive"] }
+getrandom = "0.4"
 log = "0.4"
 regex = "1"
 secrecy = "0.10"

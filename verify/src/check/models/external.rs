@@ -26,7 +26,14 @@ impl Analysis<'_> {
     ) -> Result<Exits> {
         let result = match external {
             External::Allocate { size, zeroed } => {
-                self.allocate_bytes(&mut flow, &args[size], &args[size + 1], zeroed)
+                // `malloc` is given no alignment, and keeps that of a word at least.
+                let align = args.0.get(size + 1).cloned().unwrap_or(Val::exact(8));
+                self.allocate_bytes(&mut flow, &args[size], &align, zeroed)
+            }
+            External::AllocateAligned => {
+                let address = self.allocate_bytes(&mut flow, &args[2], &args[1], false);
+                self.store(&mut flow, &args[0], 0, address, 8);
+                Val::exact(0)
             }
             External::Reallocate { .. } => self.reallocate(&mut flow, &args[0], false),
             External::Free => Val::default(),

@@ -11,8 +11,8 @@ use super::call::{Exits, Unwind};
 use super::domain::{Cell, END, Kind, Obj, Piece, Record, Taint, Val, Value, arithmetic, flags};
 use super::globals::opaque;
 use super::state::{Flow, Sharing};
-use super::{Analysis, Result, trusted};
-use crate::ir::{FuncId, Function, Pure};
+use super::{Analysis, Result};
+use crate::ir::{FuncId, Function, Origin, Pure};
 use crate::policy::{ChannelId, External};
 pub use panic::Panic;
 pub use suite::{Domains, Suite};
@@ -284,9 +284,11 @@ impl Analysis<'_> {
                 Val::unknown(returns, Taint::NONE).into()
             }
             Model::Lookup => {
-                if self.stack.last().is_some_and(|top| {
-                    !trusted::may_look_up(self.module.function(top.function), top.origin)
-                }) {
+                if self
+                    .stack
+                    .last()
+                    .is_some_and(|top| top.origin != Origin::Std)
+                {
                     self.doubt_external(id);
                 }
                 Val::exact(0).into()
