@@ -16,7 +16,11 @@ use crate::world;
 pub(crate) fn run<F: Future>(future: F, aborted: Option<&AtomicBool>) -> Option<F::Output> {
     let mut future = pin!(future);
     let mut context = Context::from_waker(Waker::noop());
-    let is_aborted = || aborted.is_some_and(|aborted| aborted.load(Relaxed));
+    // A runtime that shuts down drops its tasks wherever they wait.
+    let is_aborted = || {
+        let is_dropped = || is_observable(std::ptr::drop_in_place::<F>) && world::maybe();
+        aborted.is_some_and(|aborted| aborted.load(Relaxed) || is_dropped())
+    };
     // To the analysis, a task that is ever aborted may be so from the start.
     let context = match is_aborted() {
         true => &mut context,
@@ -37,6 +41,12 @@ pub(crate) fn run<F: Future>(future: F, aborted: Option<&AtomicBool>) -> Option<
 #[inline(never)]
 pub(crate) fn to_the_end<'a, 'b>(context: &'a mut Context<'b>) -> &'a mut Context<'b> {
     context
+}
+
+/// Asks the analysis whether running a destructor can be observed.
+#[inline(never)]
+pub(crate) fn is_observable<F>(_destructor: unsafe fn(*mut F)) -> bool {
+    false
 }
 
 /// A step that takes any time, and then gives what `attempt` gives.

@@ -1,4 +1,4 @@
-//! Whether the destructors that run during a fatal panic can be observed. If not, they are skipped.
+//! Whether the destructors that run in a fatal panic or a shutdown can be observed. If not, they are skipped.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,6 +34,12 @@ impl<'m> Analysis<'m> {
                 .map(|id| id.map_or((false, true), |id| self.destructor(id)));
             each.fold((false, false), |all, own| (all.0 | own.0, all.1 | own.1))
         });
+        loud || indirect && self.destructors.loud_objects
+    }
+
+    /// Whether running a destructor can be observed.
+    pub(super) fn is_loud(&mut self, destructor: FuncId) -> bool {
+        let (loud, indirect) = self.destructor(destructor);
         loud || indirect && self.destructors.loud_objects
     }
 

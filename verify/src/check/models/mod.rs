@@ -48,6 +48,8 @@ pub enum Model {
     Swap,
     /// Gives its argument, a `Context`, marked as that of a task that polls until it is done.
     Driven,
+    /// Tells whether its argument, a destructor, can be observed.
+    Observable,
     Suite(Suite),
 }
 
@@ -66,6 +68,7 @@ impl Model {
                 Self::Rethrow
             }
             "tokio::task::to_the_end" => Self::Driven,
+            "tokio::task::is_observable" => Self::Observable,
             "dlsym" => Self::Lookup,
             "std::sys::random::linux::hashmap_random_keys"
             | "std::thread::functions::available_parallelism"
@@ -327,6 +330,12 @@ impl Analysis<'_> {
                 let mut context = args[0].clone();
                 (context.pieces.iter_mut()).for_each(|piece| piece.flags |= flags::DRIVEN);
                 context.into()
+            }
+            Model::Observable => {
+                let mut destructors = args[0]
+                    .pointers()
+                    .map(|piece| FuncId(piece.base.index() as u32));
+                Val::exact(destructors.any(|id| self.is_loud(id)).into()).into()
             }
             Model::Swap => {
                 self.swap(&mut flow, &args[0], &args[1], &args[2]);

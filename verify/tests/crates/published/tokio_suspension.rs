@@ -14,6 +14,7 @@ impl<const N: u8> Drop for Loud<N> {
             1 => println!("timed out {}", self.0), // leak
             2 => println!("aborted {}", self.0), // leak
             3 => println!("polled once {}", self.0), // leak
+            4 => println!("shut down {}", self.0), // leak
             _ => {}
         }
     }
@@ -34,5 +35,6 @@ async fn main() {
     Box::pin(hold::<0>(key)).await;
     let _ = tokio::time::timeout(Duration::ZERO, hold::<1>(key)).await;
     tokio::spawn(hold::<2>(key)).abort();
+    tokio::spawn(hold::<4>(key));
     let _ = pin!(hold::<3>(key)).poll(&mut Context::from_waker(Waker::noop()));
 }
