@@ -49,7 +49,7 @@ use state::{Flow, Name, Object, Path, Space, Store};
 /// The steps that one call into a dependency may take, unless the options say otherwise.
 const BUDGET: u64 = 1_000_000;
 /// The steps that the whole analysis may take: at first, and more for each instruction of the user's.
-const PATIENCE: (u64, u64) = (60_000_000, 4_000);
+const PATIENCE: (u64, u64) = (60_000_000, 20_000);
 
 /// The options of `cargo ifc check` that the analysis reads.
 #[derive(Clone, Debug, Default, clap::Args)]
