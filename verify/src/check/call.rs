@@ -297,7 +297,9 @@ impl<'m> Analysis<'m> {
             .collect();
         let mut exits = match callee.kind {
             OperandKind::Function(id) => {
-                self.call_linked(flow, id, (&args, Some(links)), returns, unwind)?
+                let called = self.simpler_sort(frame.plan.body, id, &mut args);
+                let links = (called == id).then_some(links);
+                self.call_linked(flow, called, (&args, links), returns, unwind)?
             }
             _ => {
                 let callee = self.scalar(frame, &flow, callee);

@@ -12,7 +12,7 @@ use std::process::Command;
 use support::{Package, Run, sources};
 
 /// Secure programs that the analysis does not accept.
-const FALSE_ALARMS: &[&str] = &["env_file", "one_time_codes"];
+const FALSE_ALARMS: &[&str] = &["one_time_codes"];
 
 /// Each program takes its secret as its first argument.
 const SECRETS: [&str; 10] = [

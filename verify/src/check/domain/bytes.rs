@@ -284,7 +284,7 @@ impl Bytes {
             let Grid {
                 start, end, stride, ..
             } = array.grid;
-            if end - start <= stride {
+            if end - start <= stride && !slice.flat.is_crowded_by(&array.element) {
                 slice
                     .flat
                     .paste(start, end - start, &array.window(start, end - start));
@@ -297,6 +297,21 @@ impl Bytes {
 
     /// Overwrites `size` bytes.
     pub fn paste(&mut self, at: u32, size: u32, new: &Self) {
+        if new.arrays.is_empty() && self.flat.is_crowded_by(&new.flat) {
+            self.paste(at, size, &Self::default());
+            if self.flat.is_crowded_by(&new.flat) {
+                // As an array of one element, its variants do not multiply those around it.
+                let grid = Grid {
+                    start: at,
+                    end: at + size,
+                    stride: size,
+                    phase: at % size,
+                };
+                let element = new.flat.clone();
+                self.arrays.push(Array { grid, element });
+                return self.arrays.sort_by_key(|array| array.grid);
+            }
+        }
         self.flat.paste(at, size, &new.flat);
         if new.arrays.is_empty() && self.is_flat(Span::at(at, size)) {
             return;

@@ -306,14 +306,16 @@ impl Piece {
         Some(Span::new(lo, hi, range.stride as u32, size))
     }
 
+    /// Whether it looks like one or more tags that the program spells out.
+    pub(super) fn is_tag(&self) -> bool {
+        self.is_number() && !self.has(flags::COMPUTED) && looks_like_tags(self.range)
+    }
+
     /// Whether both look like tags, and one range around them would take in other tags.
     pub(super) fn stays_apart_from(&self, other: &Self) -> bool {
-        let is_tag = |piece: &Self| {
-            piece.is_number() && !piece.has(flags::COMPUTED) && looks_like_tags(piece.range)
-        };
         let (a, b) = (self.range, other.range);
-        is_tag(self)
-            && is_tag(other)
+        self.is_tag()
+            && other.is_tag()
             && (a.hi.saturating_add(1) < b.lo || b.hi.saturating_add(1) < a.lo)
     }
 

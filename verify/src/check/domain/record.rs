@@ -11,6 +11,8 @@ use super::{Growth, Kind, Piece, Range, Taint, Test, Val};
 
 /// The most alternatives that a record keeps.
 const ALTERNATIVES: usize = 10;
+/// What it counts for that a join gives a public cell a label.
+const LABEL_LOST: u32 = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cell {
@@ -147,6 +149,7 @@ fn join(own: &mut Cells, other: &[Cell], growth: Growth) -> bool {
 fn distance(a: &[Cell], b: &[Cell]) -> (u32, u32) {
     super::work::add(2 * a.len());
     let (mut tags, mut loss, mut lossy_tag) = (0, 0, 0);
+    let mut other_tags = false;
     for x in a {
         for y in &b[overlapping(b, x.at, x.end())] {
             if x.val.pieces == y.val.pieces {
@@ -168,9 +171,13 @@ fn distance(a: &[Cell], b: &[Cell]) -> (u32, u32) {
                 tags += 1;
                 lossy_tag = lost;
             }
+            let is_tag = |cell: &Cell| cell.val.pieces.iter().all(Piece::is_tag);
+            other_tags |= (x.at, x.size) == (y.at, y.size) && lost == 0 && is_tag(x) && is_tag(y);
         }
     }
     match tags {
+        // A variant with no payload, such as `None`, may have been joined with both.
+        0 if other_tags && loss >= LABEL_LOST => (loss, 1),
         0 => (0, 0),
         1 => (loss - lossy_tag, 1),
         _ => (loss, tags),
@@ -196,7 +203,7 @@ fn clash(a: &Val, b: &Val) -> u32 {
             .any(|piece| piece.base.kind() == Kind::Special)
     };
     if inner(a) != inner(b) {
-        16
+        LABEL_LOST
     } else if thrown(a) != thrown(b) {
         1
     } else {
@@ -255,6 +262,11 @@ impl Record {
 
     pub fn has_variants(&self) -> bool {
         self.alternatives.len() > 1
+    }
+
+    /// Whether it could not keep apart each pair of its own variants and those of `other`.
+    pub fn is_crowded_by(&self, other: &Self) -> bool {
+        self.alternatives.len() * other.alternatives.len() > ALTERNATIVES
     }
 
     pub fn variants(&self) -> impl Iterator<Item = Self> {

@@ -6,9 +6,8 @@ use super::Args;
 use crate::check::Analysis;
 use crate::check::domain::{Depth, END, Kind, Piece, Range, Record, Val, flags};
 use crate::check::frame::Frame;
-use crate::check::plan::Home;
 use crate::check::state::{Flow, Object};
-use crate::ir::{Op, Operand, OperandKind};
+use crate::ir::{Inst, Op, Operand};
 
 impl Analysis<'_> {
     pub(super) fn allocate_bytes(
@@ -100,16 +99,24 @@ impl Analysis<'_> {
         flow: &mut Flow,
         target: &Operand,
     ) {
-        if let Some(Op::Load { address, .. }) =
-            frame.plan.patterns.definition(target).map(|inst| &inst.op)
-            && let OperandKind::Value(variable) = address.kind
-            && let Home::Slot(slot) = frame.plan.homes[variable.index()]
-            && let Some(reg) = frame.reg(target)
+        // The register must be all that remembers the place, or the result would keep the old buffer.
+        let mut code = frame.plan.body.blocks.iter().flat_map(|block| &block.insts);
+        let first_use = code.find(|inst| {
+            let mut uses = false;
+            inst.op.each_operand(|operand| uses |= operand == target);
+            uses
+        });
+        let is_this_call =
+            |inst: &Inst| matches!(&inst.op, Op::Call { args, .. } if args.get(1) == Some(target));
+        let is_read_from_source = matches!(
+            frame.plan.patterns.definition(target).map(|inst| &inst.op),
+            Some(Op::Load { address, .. }) if frame.reg(address).is_some()
+        );
+        if let Some(reg) = frame.reg(target)
+            && is_read_from_source
+            && first_use.is_some_and(is_this_call)
         {
-            let buffer = self.allocate(flow, Object::blank(END, false), 1);
-            let variable = Piece::pointer(frame.slots[slot as usize], 0, 8);
-            self.store(flow, &variable.into(), 0, buffer.clone(), 8);
-            flow.regs[reg].value = buffer.into();
+            flow.regs[reg].value = self.allocate(flow, Object::blank(END, false), 1).into();
         }
     }
 

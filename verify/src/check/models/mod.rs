@@ -5,6 +5,7 @@ mod apart;
 mod external;
 mod format;
 mod panic;
+mod sort;
 mod suite;
 
 use super::call::{Exits, Unwind};
