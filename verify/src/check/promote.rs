@@ -2,7 +2,7 @@
 //! something of its later uses. LLVM's own pass leaves rustc's untyped stack slots alone, and its
 //! stronger one would also scatter an enum's tag and payload.
 
-use crate::ir::{Block, BlockId, Body, Op, Operand, OperandKind, Phi, Terminator, Type, ValueId};
+use crate::ir::{BlockId, Body, Op, Operand, OperandKind, Phi, Type, ValueId};
 
 /// How a stack slot is used.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,79 +21,6 @@ fn value_of(operand: &Operand) -> Option<usize> {
         OperandKind::Value(value) => Some(value.index()),
         _ => None,
     }
-}
-
-fn operands_mut(block: &mut Block) -> impl Iterator<Item = &mut Operand> {
-    let phis = block
-        .phis
-        .iter_mut()
-        .flat_map(|phi| &mut phi.incoming)
-        .map(|incoming| &mut incoming.1);
-    let insts = block.insts.iter_mut().flat_map(|inst| match &mut inst.op {
-        Op::Alloca { .. }
-        | Op::Landing { .. }
-        | Op::Unknown
-        | Op::Permit(_)
-        | Op::Unsupported(_) => Vec::new(),
-        Op::Load { address: a, .. }
-        | Op::Cast(_, a)
-        | Op::Extract { aggregate: a, .. }
-        | Op::Mark { address: a, .. } => vec![a],
-        Op::Store {
-            address: a,
-            value: b,
-            ..
-        }
-        | Op::Binary(_, a, b)
-        | Op::Compare(_, a, b)
-        | Op::Insert {
-            aggregate: a,
-            value: b,
-            ..
-        }
-        | Op::Update {
-            address: a,
-            value: b,
-            ..
-        } => vec![a, b],
-        Op::Select {
-            condition: a,
-            then: b,
-            otherwise: c,
-        }
-        | Op::Copy {
-            to: a,
-            from: b,
-            length: c,
-        }
-        | Op::Fill {
-            to: a,
-            byte: b,
-            length: c,
-        }
-        | Op::CompareSwap {
-            address: a,
-            expected: b,
-            new: c,
-        } => vec![a, b, c],
-        Op::Offset { base, indices, .. } => indices
-            .iter_mut()
-            .map(|index| &mut index.0)
-            .chain([base])
-            .collect(),
-        Op::Pure(_, args) => args.iter_mut().collect(),
-        Op::Call { callee, args } => args.iter_mut().chain([callee]).collect(),
-    });
-    let last = match &mut block.terminator {
-        Terminator::Return(value) => value.as_mut(),
-        Terminator::Branch {
-            condition: value, ..
-        }
-        | Terminator::Switch { value, .. }
-        | Terminator::Resume(value) => Some(value),
-        _ => None,
-    };
-    phis.chain(insts).chain(last)
 }
 
 /// For each value, the slot that it is or is a constant offset into, and how each slot is used.
@@ -283,8 +210,8 @@ pub fn promoted(body: &Body) -> Body {
             });
         }
     }
-    for operand in new.blocks.iter_mut().flat_map(operands_mut) {
-        operand.kind = resolved(&replaced, operand.kind);
+    for block in &mut new.blocks {
+        block.each_operand_mut(|operand| operand.kind = resolved(&replaced, operand.kind));
     }
     new
 }

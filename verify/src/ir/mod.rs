@@ -9,6 +9,7 @@ mod cfg;
 mod edit;
 mod layout;
 mod location;
+mod operands;
 mod print;
 
 use std::cell::{OnceCell, RefCell};
