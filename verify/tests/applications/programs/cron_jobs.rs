@@ -37,7 +37,7 @@ fn main() {
     let log = RefCell::new(Vec::new());
     let renew = |minute: u32| {
         token = token.rotate_left(minute) ^ 0x55;
-        work(3); // leak: work(token % 4);
+        work(3); // leak: work(token % 7);
     };
     let sweep = |minute: u32| {
         work(1);
