@@ -24,6 +24,7 @@ pub struct Effects {
     pub pools: Vec<FuncId>,
     pub uses_domain: bool,
     pub panics: bool,
+    pub catches: bool,
     /// Whether a panic's message may hold data, and whose panics there are.
     pub formats_panics: bool,
     pub user_panics: bool,
@@ -174,6 +175,7 @@ impl Effects {
                 self.panics = true;
                 self.formats_panics |= !matches!(kind, Panic::Fixed | Panic::Literal);
             }
+            Model::Try => self.catches = true,
             Model::Rethrow => self.panics = true,
             Model::SetHook | Model::TakeHook => self.changes_hook = true,
             Model::External(External::Exit) => self.observe(ChannelId::EXIT),

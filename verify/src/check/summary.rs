@@ -379,11 +379,12 @@ impl Analysis<'_> {
                     "raise `--budget`, or call `ifc::redact_panics()` first",
                 );
             }
-            exits = self.panic(
-                flow.clone(),
-                if shown { taint } else { Taint::NONE },
-                unwind,
-            )?;
+            let message = if shown { taint } else { Taint::NONE };
+            if effects.catches && effects.user_panics {
+                // The hook sees a panic that never leaves the call, and the program goes on.
+                self.panic(flow.clone(), message, Unwind::Caught)?;
+            }
+            exits = self.panic(flow.clone(), message, unwind)?;
         }
         if function.is_none_or(|function| !function.no_return) {
             let result = if returns == 0 {
