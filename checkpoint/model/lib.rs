@@ -7,11 +7,15 @@
 mod cells;
 mod collections;
 mod error;
+#[path = "../src/types/foreign.rs"]
+mod foreign;
 mod pointers;
 #[cfg(feature = "serde")]
 #[path = "../src/types/serde.rs"]
 mod serde;
 mod snapshot;
+#[path = "../src/summary.rs"]
+mod summary;
 pub mod undo;
 mod values;
 mod walk;
@@ -19,7 +23,8 @@ pub mod wire;
 
 pub use beyond_checkpoint_derive::Checkpointable;
 pub use error::{Error, Result};
-pub use snapshot::{Checkpointable, Journal, Snapshot, Summary, with_lock_timeout};
+pub use snapshot::{Checkpointable, Journal, Snapshot, with_lock_timeout};
+pub use summary::Summary;
 pub use undo::{Cell as UndoCell, Map as UndoMap, Vec as UndoVec};
 
 #[doc(hidden)]

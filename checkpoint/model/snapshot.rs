@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::world::{self, digest, maybe, number, text};
 
+use crate::Summary;
 use crate::error::{Error, Result, attempt};
 use crate::walk::{Pass, Purpose, Walk};
 
@@ -133,20 +134,6 @@ impl<T: Checkpointable> Snapshot<T> {
 impl<T> fmt::Debug for Snapshot<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.size().fmt(f)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    pub size: usize,
-    pub nodes: usize,
-    pub shared_nodes: usize,
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
     }
 }
 

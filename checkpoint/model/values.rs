@@ -1,13 +1,11 @@
 //! Scalars, text, tuples, and the structs and enums of std.
 
 use std::borrow::Cow;
-use std::cmp::{Ordering, Reverse};
-use std::convert::Infallible;
 use std::ffi::{CString, OsString};
 use std::marker::{PhantomData, PhantomPinned};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
-use std::num::{NonZero, Saturating, Wrapping};
-use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddrV4, SocketAddrV6};
+use std::num::NonZero;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 use std::world::{self, maybe, number};
@@ -116,24 +114,6 @@ impl<T: Walk> Walk for RangeInclusive<T> {
     fn loaded(seed: usize) -> Self {
         any(seed)..=any(seed)
     }
-}
-
-beyond_checkpoint_derive::foreign! {
-    enum Option<T> { None, Some(T) }
-    enum Result<T, E> { Ok(T), Err(E) }
-    enum Bound<T> { Included(T), Excluded(T), Unbounded }
-    enum ControlFlow<B, C> { Continue(C), Break(B) }
-    enum Ordering { Less, Equal, Greater }
-    enum Infallible {}
-    enum IpAddr { V4(Ipv4Addr), V6(Ipv6Addr) }
-    enum SocketAddr { V4(SocketAddrV4), V6(SocketAddrV6) }
-    struct Range<T> { start: T, end: T }
-    struct RangeFrom<T> { start: T }
-    struct RangeTo<T> { end: T }
-    struct RangeToInclusive<T> { end: T }
-    struct Reverse<T>(T);
-    struct Saturating<T>(T);
-    struct Wrapping<T>(T);
 }
 
 macro_rules! tuples {

@@ -34,6 +34,7 @@ mod encoding;
 mod error;
 mod file;
 mod image;
+mod inspect;
 mod journal;
 mod locks;
 mod raw;

@@ -8,7 +8,7 @@ use crate::raw::{Hold, Pin};
 use crate::save::Saver;
 use crate::schema::Schema;
 use crate::walk::Walk;
-use crate::{Result, Summary, file, read, summary};
+use crate::{Result, Summary, file, inspect, read};
 
 /// A type whose values can be snapshotted, with their sharing, and restored.
 ///
@@ -293,14 +293,14 @@ impl<T: Checkpointable> Snapshot<T> {
 
     /// Counts what is stored.
     pub fn summary(&self) -> Summary {
-        summary::count(Schema::of::<T>(), self.view(), self.size())
+        inspect::count(Schema::of::<T>(), self.view(), self.size())
     }
 
     /// Draws the shared nodes and the pointers to them, in the DOT language of Graphviz.
     ///
     /// An edge is labelled with its field, and is dashed if it is weak.
     pub fn to_dot(&self) -> String {
-        summary::draw(Schema::of::<T>(), self.view())
+        inspect::draw(Schema::of::<T>(), self.view())
     }
 }
 

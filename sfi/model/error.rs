@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::world::{self, digest, number};
 
-use crate::{Call, Fault};
+use crate::{Call, Failure, Fault, Stop};
 
 #[non_exhaustive]
 #[repr(usize)]
@@ -35,20 +35,6 @@ struct Words {
     payload: *const u8,
     /// The label of the names and messages in it, without that of what chose among them.
     said: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Failure {
-    pub call: Call,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stop {
-    pub fault: Arc<Fault>,
-    pub reason: String,
 }
 
 impl Error {

@@ -19,10 +19,16 @@ mod core;
 #[cfg(feature = "deadline")]
 pub mod deadline;
 mod domain;
+#[path = "../src/domain/reports.rs"]
+mod domain_reports;
 mod error;
 #[path = "../src/exchange/mod.rs"]
 mod exchange;
+#[path = "../src/failure.rs"]
+mod failure;
 pub mod mode;
+#[path = "../src/window/policy.rs"]
+mod policy;
 mod reports;
 mod rref;
 #[path = "../src/domain/supervision.rs"]
@@ -37,9 +43,12 @@ pub use beyond_sfi_macros::preemptible;
 pub use beyond_sfi_macros::{Exchange, interface};
 pub use cause::Cause;
 pub use domain::Task;
-pub use error::{Error, Failure, Stop};
+pub use domain_reports::{Request, Stats};
+pub use error::Error;
 pub use exchange::{AssertExchange, Exchange};
-pub use reports::{Call, DomainId, Fault, Location, ObjectId, Request, Stats, WindowPolicy};
+pub use failure::{Failure, Stop};
+pub use policy::WindowPolicy;
+pub use reports::{Call, DomainId, Fault, Location, ObjectId};
 pub use rref::Interface;
 pub use supervision::{Step, Supervision};
 #[cfg(feature = "checkpoint")]

@@ -1,9 +1,9 @@
-//! Ids, faults and counters.
+//! Ids and faults.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use std::world::{digest, text};
 
 use crate::Cause;
@@ -19,14 +19,6 @@ pub struct DomainId(pub(crate) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(pub(crate) usize);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum WindowPolicy {
-    #[default]
-    Joining,
-    Pessimistic,
-}
 
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -52,32 +44,6 @@ pub struct Fault {
     pub message: Cow<'static, str>,
     pub location: Option<Location>,
     pub time: Instant,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Request {
-    pub caller: Option<DomainId>,
-    pub object: ObjectId,
-    pub interface: &'static str,
-    pub method: &'static str,
-    pub read_only: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    pub calls: u64,
-    pub recoverable_calls: u64,
-    pub faults: u64,
-    pub recoveries: u64,
-    pub time_down: Duration,
-}
-
-impl Stats {
-    pub fn recoverable_share(&self) -> f64 {
-        self.recoverable_calls as f64 / self.calls as f64
-    }
 }
 
 /// Shows all of a value.

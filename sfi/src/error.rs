@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Call, Cause, Fault};
+use crate::{Call, Cause, Failure, Fault, Stop};
 
 /// Why a call across domains returned no result.
 ///
@@ -47,26 +47,6 @@ pub enum Error {
     Upgrade(Box<Failure>),
     /// A child process could not be started, or could not be sent the request.
     Process(Box<Failure>),
-}
-
-/// A request that could not be met, and the reason.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Failure {
-    /// The request.
-    pub call: Call,
-    /// The reason, in words.
-    pub reason: String,
-}
-
-/// Why a domain stopped.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stop {
-    /// The fault that stopped it.
-    pub fault: Arc<Fault>,
-    /// Why that fault could not be recovered, in words.
-    pub reason: String,
 }
 
 impl Error {

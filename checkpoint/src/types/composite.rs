@@ -1,38 +1,15 @@
-//! Tuples, and the structs and enums of std.
+//! Tuples, and the structs and enums of std that the derive cannot take apart.
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::cmp::{Ordering, Reverse};
-use std::convert::Infallible;
 use std::mem::offset_of;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
-use std::num::{Saturating, Wrapping};
-use std::ops::{
-    Bound, ControlFlow, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive,
-};
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::ops::{Bound, RangeBounds, RangeInclusive};
 
 use crate::discard::{self, Held};
 use crate::read::Reader;
 use crate::schema::{Builder, Field, Type};
 use crate::walk::{Facts, Step, Tour, Visit, VisitMut, Walk, by_value};
-
-beyond_checkpoint_derive::foreign! {
-    enum Option<T> { None, Some(T) }
-    enum Result<T, E> { Ok(T), Err(E) }
-    enum Bound<T> { Included(T), Excluded(T), Unbounded }
-    enum ControlFlow<B, C> { Continue(C), Break(B) }
-    enum Ordering { Less, Equal, Greater }
-    enum Infallible {}
-    enum IpAddr { V4(Ipv4Addr), V6(Ipv6Addr) }
-    enum SocketAddr { V4(SocketAddrV4), V6(SocketAddrV6) }
-    struct Range<T> { start: T, end: T }
-    struct RangeFrom<T> { start: T }
-    struct RangeTo<T> { end: T }
-    struct RangeToInclusive<T> { end: T }
-    struct Reverse<T>(T);
-    struct Saturating<T>(T);
-    struct Wrapping<T>(T);
-}
 
 macro_rules! tuples {
     ($(($($T:ident $index:tt),+))*) => {$(

@@ -7,6 +7,7 @@ mod boxed;
 mod bytes;
 mod cells;
 mod composite;
+mod foreign;
 #[cfg(feature = "indexmap")]
 mod indexmap;
 pub(crate) mod keyed;

@@ -305,3 +305,13 @@ impl Core {
         stats
     }
 }
+
+impl Stats {
+    fn add_calls_of(&mut self, object: &Object) {
+        let calls = object.gate.calls();
+        self.calls += calls;
+        if object.transactional {
+            self.recoverable_calls += calls;
+        }
+    }
+}

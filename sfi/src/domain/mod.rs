@@ -5,6 +5,7 @@ mod directory;
 #[cfg(feature = "checkpoint")]
 mod escalation;
 mod group;
+mod id;
 mod recovery;
 mod reports;
 mod supervision;
@@ -18,8 +19,9 @@ pub(crate) use self::core::Core;
 use self::core::{Condition, Policy};
 pub use directory::Directory;
 pub use group::Members;
+pub use id::DomainId;
 pub(crate) use recovery::Damage;
-pub use reports::{DomainId, Request, Stats};
+pub use reports::{Request, Stats};
 use supervision::Supervisor;
 pub use supervision::{Step, Supervision};
 

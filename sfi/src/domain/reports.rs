@@ -1,29 +1,8 @@
 //! The plain values through which a domain describes itself and its calls.
 
-use std::fmt;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::ObjectId;
-use crate::object::Object;
-
-/// Identifies a domain for as long as the process runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DomainId(u64);
-
-impl DomainId {
-    pub(super) fn next() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self(NEXT.fetch_add(1, Relaxed))
-    }
-}
-
-impl fmt::Display for DomainId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "domain {}", self.0)
-    }
-}
+use crate::{DomainId, ObjectId};
 
 /// A call that a domain's policy is asked about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,13 +47,5 @@ impl Stats {
     /// The share of calls that a fault would have cost nothing but the call, from 0 to 1.
     pub fn recoverable_share(&self) -> f64 {
         self.recoverable_calls as f64 / self.calls.max(1) as f64
-    }
-
-    pub(super) fn add_calls_of(&mut self, object: &Object) {
-        let calls = object.gate.calls();
-        self.calls += calls;
-        if object.transactional {
-            self.recoverable_calls += calls;
-        }
     }
 }

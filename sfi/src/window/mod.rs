@@ -5,6 +5,7 @@
 //! and all that was handed to it, unless its window has closed.
 
 mod ledger;
+mod policy;
 
 use std::cell::Cell;
 use std::fmt;
@@ -12,24 +13,13 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use ledger::{Effect, Ledger};
+pub use policy::WindowPolicy;
 
 use crate::context::{self, Context, Site};
 use crate::domain::{Core, Damage};
 use crate::fault::{Fault, Method, Payload};
 use crate::object::{Hold, Object};
 use crate::{Error, Failure};
-
-/// Which calls out of a transactional call close its recovery window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum WindowPolicy {
-    /// Only those that cannot be undone. A `#[read_only]` method leaves the window open, and a
-    /// transactional object joins the transaction.
-    #[default]
-    Joining,
-    /// All of them.
-    Pessimistic,
-}
 
 /// What closed a window.
 #[derive(Clone, Copy)]
