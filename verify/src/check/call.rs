@@ -480,14 +480,15 @@ impl<'m> Analysis<'m> {
             plan.cost.set(plan.cost.get().max(self.steps - start));
             return exits;
         }
+        let mixture = match origin {
+            Origin::Dependency if share.is_some() => mixture(&flow, args),
+            _ => None,
+        };
+        let opaque = origin != Origin::User && trusted::is_opaque(function);
+        let public = (opaque || mixture == Some(0)) && self.is_public(&flow, id, args);
         // It is worth a whole budget to keep a label out of a public mixture.
-        let mixed = share.is_some()
-            && origin == Origin::Dependency
-            && mixture(&flow, args)
-                .is_some_and(|label| label != 0 || self.is_public(&flow, id, args));
-        let hopeless = origin != Origin::User
-            && trusted::is_opaque(function)
-            && self.is_public(&flow, id, args);
+        let mixed = mixture.is_some_and(|label| label != 0 || public);
+        let hopeless = opaque && public;
         if share != Some(0) && !hopeless && !self.heavy.contains(&(id, mixed)) {
             let (outer, opens) = (self.deadline, share.is_some());
             // Little is to be learnt by following code through memory that a summary has mixed.

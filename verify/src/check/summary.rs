@@ -30,6 +30,21 @@ struct Reach {
     spares_statics: bool,
 }
 
+impl Reach {
+    /// The local objects, of those that are `wanted`, that the call may write from end to end.
+    fn overwritten(&self, flow: &Flow, wanted: impl Fn(Obj, &Object) -> bool) -> FxHashSet<Obj> {
+        let is_whole = |(piece, length): &&(Piece, u64)| {
+            flow.object(piece.base).is_some_and(|object| {
+                piece.offsets().0 == 0
+                    && *length >= object.size.into()
+                    && wanted(piece.base, object)
+            })
+        };
+        let whole = self.writable.iter().filter(is_whole);
+        whole.map(|(piece, _)| piece.base).collect()
+    }
+}
+
 /// What is known of the use that a function makes of a pointer.
 #[derive(Clone, Copy)]
 struct Use {
@@ -282,16 +297,8 @@ impl Analysis<'_> {
         result_place.iter_mut().for_each(|place| fold(&mut place.0));
         if !taint.is_some() && function.is_some_and(trusted::keeps_no_variables) {
             // What is read through a pointer to one is in the region too.
-            let is_overwritten = |obj| {
-                let whole = |object: &Rc<Object>| {
-                    let covers = |(piece, length): &(Piece, u64)| {
-                        piece.base == obj && *length >= object.size.into()
-                    };
-                    object.stack && reach.writable.iter().any(covers)
-                };
-                flow.object(obj).is_some_and(whole)
-            };
-            (reach.pointers.pieces).retain(|piece| !is_overwritten(piece.base));
+            let variables = reach.overwritten(&flow, |_, object| object.stack);
+            (reach.pointers.pieces).retain(|piece| !variables.contains(&piece.base));
         }
         let mut mixed = Val::blend([&reach.pointers], 8);
         for piece in region
@@ -409,18 +416,9 @@ impl Analysis<'_> {
         reach: &mut Reach,
     ) -> impl Fn(&mut Val) + use<> {
         let region = region.pieces[0].base;
-        let is_whole = |(piece, length): &&(Piece, u64)| {
-            flow.object(piece.base).is_some_and(|object| {
-                matches!(self.space.names[piece.base.index()], Name::Fresh { .. })
-                    && piece.offsets().0 == 0
-                    && *length >= object.size.into()
-            })
-        };
-        let whole = reach.writable.iter().filter(is_whole);
-        let folded: FxHashSet<Obj> = whole
-            .map(|(piece, _)| piece.base)
-            .filter(|&obj| obj != region)
-            .collect();
+        let folded = reach.overwritten(flow, |obj, _| {
+            obj != region && matches!(self.space.names[obj.index()], Name::Fresh { .. })
+        });
         reach
             .writable
             .retain(|(piece, _)| !folded.contains(&piece.base));
